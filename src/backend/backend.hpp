@@ -13,6 +13,7 @@ struct BatchNormGradient;
 struct BatchStatistics;
 struct ChannelNorm;
 struct Convolution;
+class PackedKernels;
 struct Resampling;
 struct ResizedCrossEntropy;
 
@@ -104,7 +105,8 @@ class Backend {
                                    const ChannelNorm& norm) const = 0;
   /// Resizing, average pooling and, with transposed maps, their gradients.
   virtual void resample(const View& out, const View& in, const Resampling& maps) const = 0;
-  /// The maps' weights are not read. `winners`, like `out`, gets the row-major place of each maximum in its window.
+  /// The maps' weights are not read. The optional `winners`, like `out`, gets the row-major place of each maximum in
+  /// its window.
   virtual void max_pool(const View& out, const View& winners, const View& in, const Resampling& windows) const = 0;
   virtual void max_pool_backward(const View& out, const View& grad, const View& winners, const Resampling& windows,
                                  const Resampling& transposed) const = 0;
@@ -121,6 +123,9 @@ class Backend {
                    const SgdStep& step) const = 0;
   virtual void adam(const View& weight, const View& grad, const View& mean, const View& variance,
                     const View& grad_scale, const AdamStep& step) const = 0;
+
+  /// The kernels for weights that do not change, or null if the others are as fast.
+  virtual const PackedKernels* packed_kernels() const { return nullptr; }
 };
 
 /// The kernels of `device`, or null for the meta device, which has none.

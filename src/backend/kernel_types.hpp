@@ -134,6 +134,7 @@ struct Attention {
   View value;
   View query_offsets;  ///< [sequences + 1], i64: where each sequence's rows start, and the last one's end
   View key_offsets;    ///< The same, for keys and values
+  View mask;  ///< Optional [sequences, heads, queries, keys], added to the scores. Only its rows are contiguous.
   std::int64_t heads;
   double scale;
   bool causal;

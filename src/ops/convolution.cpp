@@ -7,6 +7,7 @@
 #include "ops/channel_norm.hpp"
 #include "ops/checks.hpp"
 #include "ops/images.hpp"
+#include "ops/packed_weights.hpp"
 #include "tensor/launch.hpp"
 
 // Weights are shown to the kernels as images are: with their second axis last.
@@ -57,6 +58,14 @@ class ConvPlan {
                  const ChannelNorm& after = {}) const {
     Tensor out = detail::empty_pixels(input, output_, shape_.out_channels);
     launch(&Backend::convolution, out, input, weight, shape_, before, after);
+    return out;
+  }
+
+  /// With the weight as the op was given it.
+  Tensor packed_forward(const Tensor& input, const Tensor& weight, const Tensor& bias, const Tensor& residual,
+                        Activation activation) const {
+    Tensor out = detail::empty_pixels(input, output_, shape_.out_channels);
+    detail::convolve_packed(out, input, weight, shape_, bias, residual, detail::bounds_of(activation));
     return out;
   }
 
@@ -143,8 +152,12 @@ Tensor activated_conv2d(const Tensor& x, const Tensor& weight, const Tensor& bia
   detail::check_residual(residual, plan.output_shape(x.size(0)), x.dtype());
 
   const Tensor input = to_pixels(x);
-  const Tensor filters = to_pixels(weight);
   const Tensor addend = residual.defined() ? to_pixels(residual) : residual;
+  if (detail::runs_packed(op, weight)) {
+    return op.finish(from_pixels(plan.packed_forward(input, weight, bias, addend, activation)).to(x.dtype()));
+  }
+
+  const Tensor filters = to_pixels(weight);
   const bool is_plain = !bias.defined() && !addend.defined() && activation == Activation::none;
   const Tensor coefficients = is_plain ? Tensor{} : adding(bias, weight.size(0), input);
   const Tensor out = plan.forward(

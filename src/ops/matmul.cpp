@@ -5,6 +5,7 @@
 #include "core/format.hpp"
 #include "core/geometry.hpp"
 #include "ops/checks.hpp"
+#include "ops/packed_weights.hpp"
 #include "tensor/launch.hpp"
 #include "tensor/tensor_impl.hpp"
 
@@ -72,6 +73,21 @@ void set_product(Backward& back, std::size_t input, const Tensor& a, const Tenso
   }
 }
 
+/// A linear layer is a pointwise convolution of one column of pixels.
+void packed_linear(const Tensor& out, const Tensor& x, const Tensor& weight, const Tensor& bias) {
+  const std::int64_t rows = out.numel() / weight.size(0);
+  constexpr backend::WindowAxis point{.size = 1, .stride = 1, .dilation = 1, .padding = 0};
+  detail::convolve_packed(out.reshape({1, rows, 1, weight.size(0)}),
+                          detail::packed_for_compute(x, {1, rows, 1, weight.size(1)}), weight,
+                          {.down = point,
+                           .across = point,
+                           .groups = 1,
+                           .in_channels = weight.size(1),
+                           .out_channels = weight.size(0),
+                           .keeps_size = true},
+                          bias);
+}
+
 void check_factors(const Tensor& a, const Tensor& b) {
   if (a.rank() == 0 || b.rank() == 0) {
     fail<ShapeError>("cannot multiply shapes {} and {}: both need an axis; use * for a number", a.shape(), b.shape());
@@ -133,6 +149,11 @@ Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias) {
   Shape shape = x.shape();
   shape[x.rank() - 1] = weight.size(0);
   const Tensor y = empty(shape, backend::compute_dtype(x.dtype()), x.device());
+  if (detail::runs_packed(op, weight)) {
+    packed_linear(y, x, weight, bias);
+    return op.finish(y.to(x.dtype()));
+  }
+
   if (bias.defined()) detail::copy_elements(y, bias);
   multiply_into(as_matrix(y), as_matrix(x), weight.transpose(), bias.defined());
 

@@ -13,6 +13,7 @@
 namespace renshu::detail {
 
 struct Node;
+class PackedForms;
 
 /// A block of device memory, shared by all views of it.
 class Storage {
@@ -57,6 +58,8 @@ struct TensorImpl {
   bool is_parameter = false;  ///< A module owns it, so adding it to another ties the two.
   Tensor grad;
   std::vector<std::weak_ptr<std::function<void(const Tensor&)>>> hooks;
+
+  std::shared_ptr<PackedForms> packed_forms;  ///< Set by `keep_packed`.
 };
 
 struct TensorAccess {

@@ -1,4 +1,5 @@
 #include <renshu/ops/arithmetic.hpp>
+#include <renshu/ops/attention.hpp>
 #include <renshu/ops/comparison.hpp>
 #include <renshu/ops/dropout.hpp>
 #include <renshu/ops/indexing.hpp>
@@ -88,6 +89,17 @@ TEST_F(OpErrors, Layers) {
   EXPECT_TRUE(throws<ShapeError>([&] { layer_norm(x, ones({2})); }, {"layer_norm: ", "weight", "[2]", "[3]"}));
   EXPECT_TRUE(throws<ArgumentError>([&] { layer_norm(x, {}, {}, -1); }, {"layer_norm: ", "eps", "-1"}));
   EXPECT_TRUE(throws<ArgumentError>([&] { dropout(x, 1.5, false); }, {"dropout: ", "1.5"}));
+}
+
+TEST_F(OpErrors, AttentionMasks) {
+  const auto masked = [&](const Tensor& mask, const Tensor& offsets = {}) {
+    attention(x, x, x, {.offsets = offsets, .mask = mask});
+  };
+  EXPECT_TRUE(throws<ShapeError>([&] { masked(x); }, {"attention: ", "[2, 3]", "[1, 2, 2]"}));
+  EXPECT_TRUE(throws<ShapeError>([&] { masked(ones({1, 1, 2, 2})); }, {"[1, 1, 2, 2]", "[1, 2, 2]"}));
+  EXPECT_TRUE(throws<DTypeError>([&] { masked(labels); }, {"mask", "i64"}));
+  EXPECT_TRUE(throws<ArgumentError>([&] { masked(ones({2}), labels); }, {"packed", "no mask"}));
+  EXPECT_TRUE(throws<GradientError>([&] { masked(ones({2}).requires_grad(true)); }, {"mask", "detach()"}));
 }
 
 TEST_F(OpErrors, CrossEntropy) {

@@ -16,10 +16,14 @@ struct AttentionOptions {
   bool causal = false;            ///< Hides later keys. The last query lines up with the last key.
   double dropout = 0;             ///< The rate at which weights are dropped. Pass 0 outside training.
   std::optional<double> scale{};  ///< Multiplies the scores. By default 1 / sqrt(width / heads).
+  /// Floating-point, added to the scores of sequences that are not packed, and broadcast to [..., heads, queries,
+  /// keys]. Minus infinity hides a key. It gets no gradient.
+  Tensor mask{};
 };
 
-/// softmax(query key^T * scale) value, for each head of each sequence. The arguments are [..., length, width], or
-/// packed. The result has the query's shape, with zeros where a query sees no key. No matrix of weights is ever stored.
+/// softmax(query key^T * scale + mask) value, for each head of each sequence. The arguments are [..., length, width],
+/// or packed. The result has the query's shape, with zeros where a query sees no key. No matrix of weights is ever
+/// stored.
 RENSHU_API Tensor attention(const Tensor& query, const Tensor& key, const Tensor& value,
                             const AttentionOptions& options = {});
 

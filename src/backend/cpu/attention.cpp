@@ -39,6 +39,7 @@ class HeadTask {
 
   HeadTask(const Attention& arguments, std::int64_t sequence, std::int64_t head, T* scratch)
       : arguments_(arguments),
+        sequence_(sequence),
         head_(head),
         size_(arguments.query.shape[1] / arguments.heads),
         first_query_(arguments.query_offsets.as<std::int64_t>()[sequence]),
@@ -123,16 +124,23 @@ class HeadTask {
   }
 
   void compute_weights(std::int64_t first, std::int64_t count) const {
+    constexpr T hidden = -std::numeric_limits<T>::infinity();
     compare(weights_, query_rows(arguments_.query).from(first), key_columns_, count);
     for (std::int64_t i = 0; i < count; ++i) {
       T* row = weights_.row(i);
+      if (const View& mask = arguments_.mask; mask.data != nullptr) {
+        const T* terms =
+            mask.as<T>() + sequence_ * mask.strides[0] + head_ * mask.strides[1] + (first + i) * mask.strides[2];
+        Routines<T>::binary(BinaryKind::add, row, row, terms, keys_);
+      }
       const std::int64_t visible = arguments_.causal ? first + i + 1 + keys_ - queries_ : keys_;
-      if (visible <= 0) {
+      std::fill(row + std::max<std::int64_t>(visible, 0), row + span_, hidden);
+      const T highest = Routines<T>::reduce(ReduceKind::max, row, span_);
+      if (highest == hidden) {
         std::fill_n(row, span_, T{0});
         continue;
       }
-      std::fill(row + visible, row + span_, -std::numeric_limits<T>::infinity());
-      const T total = FloatRoutines<T>::exp_sum(row, row, Routines<T>::reduce(ReduceKind::max, row, span_), span_);
+      const T total = FloatRoutines<T>::exp_sum(row, row, highest, span_);
       FloatRoutines<T>::affine(row, row, 0, 1 / total, 0, span_);
     }
   }
@@ -148,6 +156,7 @@ class HeadTask {
   }
 
   const Attention& arguments_;
+  std::int64_t sequence_;
   std::int64_t head_;
   std::int64_t size_;
   std::int64_t first_query_;

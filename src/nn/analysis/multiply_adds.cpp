@@ -47,7 +47,7 @@ struct Rule {
 };
 
 constexpr std::array rules{
-    Rule{"attention", 5, attention_products},
+    Rule{"attention", 6, attention_products},
     Rule{"conv2d", 4, convolution},
     Rule{"conv_transpose2d", 3, transposed_convolution},
     Rule{"linear", 3, matrix_product},

@@ -1,7 +1,9 @@
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include <renshu/ops/attention.hpp>
+#include <renshu/ops/comparison.hpp>
 #include <renshu/ops/joining.hpp>
 #include <renshu/tensor/creation.hpp>
 
@@ -13,11 +15,15 @@ namespace {
 
 using Offsets = std::vector<std::int64_t>;
 
+/// What lies below this in a mask becomes minus infinity. That hides some whole rows.
+constexpr double hiding = -1;
+
 /// How a case calls `attention`, on inputs whose last two axes are heads and their features.
 struct Form {
   bool causal = false;
   double dropout = 0;
   std::optional<double> scale{};
+  bool cut = false;  ///< Whether the heads are an axis of their own, before the tokens.
 };
 
 /// A query's result for one head, from the keys and values from `first` up to `end`.
@@ -30,9 +36,11 @@ void attend(Array& out, const Arrays& in, const Form& form, std::int64_t query, 
   for (std::int64_t token = first; token < end; ++token) {
     double score = 0;
     for (std::int64_t i = 0; i < size; ++i) score += in[0].values[start(query) + i] * in[1].values[start(token) + i];
-    weights.push_back(std::exp(score * form.scale.value_or(1 / std::sqrt(size))));
+    const double term = in.size() > 3 ? in[3].at({query / out.shape[1], head, query % out.shape[1], token - first}) : 0;
+    weights.push_back(term < hiding ? 0 : std::exp(score * form.scale.value_or(1 / std::sqrt(size)) + term));
   }
   const double normalizer = total(weights) * (1 - form.dropout);
+  if (normalizer == 0) return;
   for (std::int64_t j = 0; j < std::ssize(weights); ++j) {
     if (backend::uniform_element(key, backend::attention_mask_start(query, head, heads) + j) < form.dropout) continue;
     for (std::int64_t i = 0; i < size; ++i) {
@@ -61,14 +69,18 @@ Tensor run_attention(const Tensors& in, const Form& form, const Tensor& offsets 
   // Thirds of one tensor are what a joint projection gives.
   Tensors parts{in[0].flatten(-2), in[1].flatten(-2), in[2].flatten(-2)};
   if (in[0].shape() == in[1].shape()) parts = chunk(concat(parts, -1), 3, -1);
-  return attention(parts[0], parts[1], parts[2],
-                   {.heads = in[0].size(-2),
-                    .offsets = offsets,
-                    .key_offsets = key_offsets,
-                    .causal = form.causal,
-                    .dropout = form.dropout,
-                    .scale = form.scale})
-      .reshape(in[0].shape());
+  AttentionOptions options{.heads = in[0].size(-2),
+                           .offsets = offsets,
+                           .key_offsets = key_offsets,
+                           .causal = form.causal,
+                           .dropout = form.dropout,
+                           .scale = form.scale};
+  if (in.size() > 3) options.mask = where(in[3] < hiding, -std::numeric_limits<double>::infinity(), in[3]);
+  if (!form.cut) return attention(parts[0], parts[1], parts[2], options).reshape(in[0].shape());
+
+  options.heads = 1;
+  options.mask = options.mask.unsqueeze(-3);
+  return attention(in[0].transpose(1, 2), in[1].transpose(1, 2), in[2].transpose(1, 2), options).transpose(1, 2);
 }
 
 OpCase case_of(std::string name, std::string_view query_axes, std::string_view key_axes) {
@@ -93,6 +105,12 @@ OpCase batched_case(std::string name, std::string_view query_axes, std::string_v
   op.expect = [=](const Arrays& in) {
     return expect_attention(in, form, offsets_of(in[0].shape), offsets_of(in[1].shape));
   };
+  return op;
+}
+
+OpCase masked_case(std::string name, std::string_view mask_axes, const Form& form) {
+  OpCase op = batched_case(std::move(name), "ad2c", "ab2c", form);
+  op.inputs.push_back({.axes = mask_axes, .low = -3, .high = 2, .differentiable = false});
   return op;
 }
 
@@ -124,6 +142,10 @@ OpCases attention_cases() {
   return {
       batched_case("attention", "ad2c", "ad2c", {}),
       batched_case("attention/cross_causal", "1b2d", "1c2d", {.causal = true, .scale = 0.3}),
+      masked_case("attention/masked_keys", "a11b", {}),
+      masked_case("attention/masked_causal", "2db", {.causal = true, .dropout = 0.25}),
+      masked_case("attention/masked_queries", "d1", {}),
+      masked_case("attention/masked_cut_heads", "a2db", {.cut = true}),
       packed_case("attention/packed", "bad", "bad", {.dropout = 0.25}),
       packed_case("attention/packed_cross", "c2d", "b2d", {.causal = true, .dropout = 0.25}),
   };
