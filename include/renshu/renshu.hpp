@@ -26,6 +26,8 @@
 #include <renshu/data/sampler.hpp>
 #include <renshu/data/table.hpp>
 #include <renshu/data/walk.hpp>
+#include <renshu/graph/graph.hpp>
+#include <renshu/graph/session.hpp>
 #include <renshu/io/archive.hpp>
 #include <renshu/io/model_files.hpp>
 #include <renshu/io/tensor_files.hpp>
