@@ -10,6 +10,7 @@
 #include <renshu/text/sequence_classifier.hpp>
 
 #include "core/format.hpp"
+#include "nn/checkpoint_fit.hpp"
 #include "tensor/tensor_impl.hpp"
 #include "text/checkpoint_names.hpp"
 #include "text/model_config.hpp"
@@ -20,8 +21,6 @@ namespace {
 
 using detail::fail;
 using detail::format;
-
-constexpr std::size_t problems_shown = 12;
 
 /// A model's stored tensors, which are handed over to parameters one by one, so that they are never held twice.
 class Checkpoint {
@@ -49,14 +48,8 @@ class Checkpoint {
     std::vector<Tensor> parts;
     for (const std::string& name : names) {
       auto entry = stored_.extract(plain(name));
-      if (entry.empty()) {
-        problems_.push_back(format("{} is missing", name));
-      } else if (entry.mapped().shape() != shape || !is_floating(entry.mapped().dtype())) {
-        problems_.push_back(
-            format("{} is {}, but the configuration asks for reals {}", name, detail::describe(entry.mapped()), shape));
-      } else {
-        parts.push_back(std::move(entry.mapped()));
-      }
+      Tensor values = entry.empty() ? Tensor{} : std::move(entry.mapped());
+      if (problems_.check(name, values, shape)) parts.push_back(std::move(values));
     }
     if (parts.size() != names.size()) return;
     Tensor values = parts.size() == 1 ? std::move(parts.front()) : concat(parts);
@@ -73,13 +66,8 @@ class Checkpoint {
     const std::string beyond =
         detail::checkpoint_names(config_.family, format("encoder.layers.{}.linear1.weight", config_.layers)).front();
     if (stored_.contains(plain(beyond)))
-      problems_.push_back(format("{} has no place among its {} layers", beyond, config_.layers));
-    if (problems_.empty()) return;
-    if (const std::size_t count = problems_.size(); count > problems_shown) {
-      problems_.resize(problems_shown);
-      problems_.push_back(format("and {} more", count - problems_shown));
-    }
-    fail<InputError>("the weights of {} do not fit its configuration:\n  {}", source_, detail::join(problems_, "\n  "));
+      problems_.add(format("{} has no place among its {} layers", beyond, config_.layers));
+    problems_.throw_any(source_);
   }
 
  private:
@@ -96,7 +84,7 @@ class Checkpoint {
   Device device_;
   backend::MemoryUseScope use_{backend::MemoryUse::weights};
   std::map<std::string, Tensor> stored_;
-  std::vector<std::string> problems_;
+  detail::WeightProblems problems_;
 };
 
 /// Its parameters have shapes and no elements, so nothing is drawn only to be overwritten.
@@ -110,19 +98,7 @@ std::shared_ptr<Kind> make_hollow(const Arguments&... arguments) {
 /// not.
 Tensor rows_for(const std::vector<std::string>& labels, const TextModelConfig& stored) {
   if (!stored.has_head || labels.size() != stored.labels.size()) return {};
-  if (labels.empty()) return tensor({0});
-  for (const bool by_name : {true, false}) {
-    std::map<std::string, std::int64_t> row_of;
-    for (std::int64_t row = 0; row < std::ssize(labels); ++row) {
-      row_of[by_name ? stored.labels[row] : std::to_string(row)] = row;
-    }
-    std::vector<std::int64_t> rows;
-    for (const std::string& label : labels) {
-      if (const auto found = row_of.find(label); found != row_of.end()) rows.push_back(found->second);
-    }
-    if (rows.size() == labels.size()) return tensor(rows);
-  }
-  return {};
+  return labels.empty() ? tensor({0}) : detail::rows_for_labels(labels, stored.labels);
 }
 
 }  // namespace
