@@ -1,6 +1,7 @@
 #include "labelling.hpp"
 
 #include <algorithm>
+#include <cctype>
 #include <iomanip>
 #include <sstream>
 #include <utility>
@@ -47,7 +48,17 @@ Json json_of(const Answers& answers, std::size_t index, const std::string& input
   return object;
 }
 
+bool is_named_like_a_picture(const std::filesystem::path& file) {
+  std::string suffix = file.extension().string();
+  for (char& letter : suffix) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return suffix == ".png" || suffix == ".jpg" || suffix == ".jpeg" || suffix == ".webp";
+}
+
 void check_output(const PredictRequest& request, const std::vector<std::string>& inputs) {
+  if (is_named_like_a_picture(request.out)) {
+    throw ArgumentError{"--out gets lines of text, so it should not be named like a picture: " + request.out.string()};
+  }
+
   const std::filesystem::path model = request.model;
   std::vector<std::filesystem::path> read{inputs.begin(), inputs.end()};
   read.insert(read.end(), {model, "/dev/stdin"});
@@ -70,14 +81,14 @@ void LabellingFront::predict(const PredictRequest& request, const CommonSettings
   check_output(request, inputs);
   const auto answer = predictor(request.model, common);
   std::string text;
-  int unread = 0;
+  std::size_t unread = 0;
   for (const std::string& input : inputs) {
     Answers answers;
     try {
       answers = answer(input);
     } catch (const InputError& error) {
-      // One bad file in a folder must not cost the answers for all the others.
-      if (std::ranges::count(request.inputs, input) > 0) throw;
+      // One bad file must not cost the answers for all the others.
+      if (inputs.size() == 1) throw;
       log_message(LogLevel::error, "cli", error.what());
       ++unread;
     }
@@ -86,7 +97,7 @@ void LabellingFront::predict(const PredictRequest& request, const CommonSettings
     }
     if (request.out.empty()) print(std::exchange(text, {}));
   }
-  if (!request.out.empty()) write_file(request.out, text);
+  if (!request.out.empty() && unread < inputs.size()) write_file(request.out, text);
   if (unread > 0) {
     throw InputError{std::to_string(unread) + " of the " + std::to_string(inputs.size()) + " files could not be read"};
   }

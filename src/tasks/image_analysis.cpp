@@ -75,8 +75,8 @@ Analysis analyze_image_model(const std::string& model, const ImageAnalysisOption
   opened.network->to(options.device);
   opened.network->eval();
   if (opened.config) {
-    tasks::say(fmt::format("measuring images of {} in {} classes", tasks::size_text(opened.config->input.size),
-                           opened.labels.size()));
+    tasks::say(fmt::format("measuring images of {} in {}", tasks::size_text(opened.config->input.size),
+                           tasks::counted(std::ssize(opened.labels), "class")));
   }
   return opened.analyze(options.batch_size, options.analysis);
 }

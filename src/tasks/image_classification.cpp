@@ -123,7 +123,7 @@ TrainingJob mlp_job(TrainSettings& settings, const ImageTrainOptions& options, W
   }();
   if (model.device() != Device::meta()) model.network->to(settings.device);
   const auto data = images.datasets_for(model, std::nullopt);
-  settings.batch_size = tasks::batch_size_for(settings, data.first.size(), "images", mlp_batch_size);
+  settings.batch_size = tasks::batch_size_for(settings, data.first.size(), "image", mlp_batch_size);
   const auto adam = [&](const std::shared_ptr<Module>& trained) {
     return Adam{trained, {.lr = settings.lr.value_or(0)}};
   };

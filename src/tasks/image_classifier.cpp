@@ -92,7 +92,7 @@ std::vector<Prediction> classify(const ImageModel& model, const Tensor& images, 
 Dataset idx_dataset(const ImageModel& model, const fs::path& data, const std::string& split) {
   const tasks::ImageSplit loaded = tasks::load_split(data, tasks::find_split(data, split, tasks::SplitUse::evaluation));
   const Dataset examples = checked_examples(loaded, model);
-  tasks::say(fmt::format("evaluating on {} images, from {}", examples.size(), loaded.name));
+  tasks::say(fmt::format("evaluating on {}, from {}", tasks::counted(examples.size(), "image"), loaded.name));
   return model.config ? ImageInput{model}(examples) : examples;
 }
 

@@ -124,7 +124,8 @@ void say_what_was_found(const std::string& summary, const std::vector<DataProble
   say(summary);
   for (std::size_t index = 0; index < std::min(warnings.size(), most_shown); ++index) warn(to_string(warnings[index]));
   if (warnings.size() > most_shown) {
-    warn(fmt::format("'renshu check' lists {} more warnings", warnings.size() - most_shown));
+    warn(fmt::format("'renshu check' lists {}",
+                     counted(static_cast<std::int64_t>(warnings.size() - most_shown), "more warning")));
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include <renshu/core/error.hpp>
@@ -19,6 +20,11 @@ inline void say(std::string_view lines) {
     log_message(LogLevel::info, "tasks", lines.substr(0, end));
     lines.remove_prefix(end == std::string_view::npos ? lines.size() : end + 1);
   }
+}
+
+/// Such as "1 image" and "2 classes".
+inline std::string counted(std::int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : std::string_view{noun.ends_with('s') ? "es" : "s"});
 }
 
 inline void warn(std::string_view message) { log_message(LogLevel::warn, "tasks", message); }

@@ -5,7 +5,6 @@
 #include <renshu/nn/weights.hpp>
 #include <renshu/tensor/autograd.hpp>
 #include <renshu/train/extensions/snapshot.hpp>
-#include <renshu/vision/network_files.hpp>
 
 #include "tasks/best_model.hpp"
 #include "tasks/messages.hpp"
@@ -48,6 +47,7 @@ MaskStyle style_in(const ModelConfig& file, std::int64_t classes) {
   style = {.colors = colors_in(file, "colors"),
            .data_colors = colors_in(file, "data_colors"),
            .base_scale = file.get<double>("base_scale")};
+  if (file.has("ignored_colors")) style.ignored_colors = colors_in(file, "ignored_colors");
   if (file.has("ignore_label")) style.ignore_label = file.get<int>("ignore_label");
   if (std::ssize(style.colors) != classes) {
     file.refuse(fmt::format("it has {} colors for {} classes", style.colors.size(), classes));
@@ -64,33 +64,37 @@ ModelConfig::Json own_keys_of(const NetworkModel& model) {
   own["colors"] = json_of(model.masks.colors);
   own["data_colors"] = json_of(model.masks.data_colors);
   own["base_scale"] = model.masks.base_scale;
+  if (!model.masks.ignored_colors.empty()) own["ignored_colors"] = json_of(model.masks.ignored_colors);
   if (model.masks.ignore_label) own["ignore_label"] = *model.masks.ignore_label;
   return own;
 }
 
-void load_snapshot(NetworkModel& model, const fs::path& snapshot) {
-  model.network = make_image_network(model.config);
-  try {
-    load_weights(*model.network, snapshot);
-  } catch (const MismatchError& error) {
-    throw InputError{error.what()};
-  }
+/// Its weights are read at once, since a live run removes old snapshots.
+ImageCheckpoint checkpoint_in(const fs::path& snapshot, const ModelConfig& file) {
+  const ImageNetworkConfig config = NetworkModel::described_by(file).config;
+  return {snapshot.string(), config, read_weights(snapshot)};
 }
 
-/// Loads the newest sound snapshot of a run that has not ended yet, or has gone on since it did.
-bool load_newer_snapshot(NetworkModel& model, const fs::path& run) {
-  if (is_present(run / run_file::model_config)) return false;
+/// The newest sound snapshot of a run that has not ended yet, or has gone on since it did.
+std::optional<ImageCheckpoint> newer_snapshot(const fs::path& run, const ModelConfig& file) {
+  if (is_present(run / run_file::model_config)) return std::nullopt;
   const std::int64_t saved = iteration_of_model(run / run_file::model_folder);
   for (const fs::path& snapshot : Snapshot{}.files_in(run)) {
     if (iteration_of_snapshot(snapshot) <= saved) break;
     try {
-      load_snapshot(model, snapshot);
-      return true;
+      return checkpoint_in(snapshot, file);
     } catch (const InputError& error) {
       warn(fmt::format("passing over a snapshot: {}", error.what()));
     }
   }
-  return false;
+  return std::nullopt;
+}
+
+/// `file` is the model's `config_of_model`.
+ImageCheckpoint newest_weights(const std::string& name, const ModelConfig& file, const HubOptions& hub) {
+  if (std::error_code ignored; fs::is_regular_file(name, ignored)) return checkpoint_in(name, file);
+  if (auto snapshot = is_hub_id(name) ? std::nullopt : newer_snapshot(name, file)) return *std::move(snapshot);
+  return files_of_model(name, hub);
 }
 
 }  // namespace
@@ -102,23 +106,23 @@ NetworkModel NetworkModel::described_by(const ModelConfig& file) {
   return model;
 }
 
-std::optional<NetworkModel> NetworkModel::open(const std::string& name, const HubOptions& hub) {
+std::optional<StoredModel> StoredModel::find(const std::string& name, const HubOptions& hub) {
   if (!is_hub_id(name) && hub.revision != HubOptions{}.revision) {
     throw ArgumentError{fmt::format("--revision is for a Hub id, which {} is not", name)};
   }
   const std::optional<ModelConfig> file = config_of_model(name, hub);
   if (!file || describes_mlp(*file)) return std::nullopt;
-  NetworkModel model = described_by(*file);
-  if (std::error_code ignored; fs::is_regular_file(name, ignored)) {
-    load_snapshot(model, name);
-  } else if (is_hub_id(name) || !load_newer_snapshot(model, name)) {
-    const ModelFiles files = files_of_model(name, hub);
-    // Other libraries keep part of it in other files.
-    model.config = read_image_network_config(files);
-    model.network = load_image_network(files, Device::cpu());
-  }
-  model.network->eval();
-  return model;
+  StoredModel stored{.model = NetworkModel::described_by(*file), .weights = newest_weights(name, *file, hub)};
+  stored.model.config = stored.weights.config();  // other libraries keep part of it in other files
+  return stored;
+}
+
+std::optional<NetworkModel> NetworkModel::open(const std::string& name, const HubOptions& hub) {
+  std::optional<StoredModel> stored = StoredModel::find(name, hub);
+  if (!stored) return std::nullopt;
+  stored->model.network = load_image_network(stored->weights, Device::cpu());
+  stored->model.network->eval();
+  return std::move(stored->model);
 }
 
 void NetworkModel::save(const fs::path& folder, std::int64_t iteration) const {

@@ -8,7 +8,7 @@
 
 #include <renshu/io/model_files.hpp>
 #include <renshu/vision/mask.hpp>
-#include <renshu/vision/network_config.hpp>
+#include <renshu/vision/network_files.hpp>
 
 namespace renshu::tasks {
 
@@ -16,10 +16,11 @@ class ModelConfig;
 
 /// What a saved DeepLab holds beyond its network's configuration.
 struct MaskStyle {
-  std::vector<Color> colors{};        ///< Of each class, in results.
-  std::vector<Color> data_colors{};   ///< Of each class in the training's masks, if those were RGB.
-  std::optional<int> ignore_label{};  ///< In those masks, unless that could be inferred.
-  double base_scale = 1;              ///< By which every image is resized first.
+  std::vector<Color> colors{};          ///< Of each class, in results.
+  std::vector<Color> data_colors{};     ///< Of each class in the training's masks, if those were RGB.
+  std::optional<int> ignore_label{};    ///< In those masks, unless that could be inferred.
+  double base_scale = 1;                ///< By which every image is resized first.
+  std::vector<Color> ignored_colors{};  ///< Those that counted for no class in the training's masks.
 };
 
 /// A convolutional network with all that is needed to go from a picture to a named answer.
@@ -42,6 +43,15 @@ struct NetworkModel {
   /// Rebuilds the network at another output stride, with the same weights.
   void change_output_stride(std::int64_t output_stride);
   Device device() const { return network->parameters().front().device(); }
+};
+
+/// A model that has no network yet, and the weights for one.
+struct StoredModel {
+  NetworkModel model;
+  ImageCheckpoint weights;
+
+  /// Takes what `NetworkModel::open` does.
+  static std::optional<StoredModel> find(const std::string& name, const HubOptions& hub);
 };
 
 /// Whether a config.json is that of an mlp.

@@ -8,7 +8,6 @@
 #include <renshu/train/extensions/snapshot.hpp>
 #include <renshu/vision/network_files.hpp>
 
-#include "tasks/best_model.hpp"
 #include "tasks/format.hpp"
 #include "tasks/messages.hpp"
 #include "tasks/model_lookup.hpp"
@@ -60,9 +59,9 @@ void check_architecture(Task task, const std::string& model, const std::string& 
 
 /// A classifier takes all of another classifier's preprocessing, and a DeepLab the stride and head of another. Returns
 /// whether it has taken a head.
-bool suit(ImageNetworkConfig& config, const ModelFiles& checkpoint) {
+bool suit(ImageNetworkConfig& config, const ImageCheckpoint& checkpoint) {
   suit_checkpoint(config, checkpoint);
-  const ImageNetworkConfig stored = read_image_network_config(checkpoint);
+  const ImageNetworkConfig& stored = checkpoint.config();
   if (!is_deeplab(config.architecture) && !is_deeplab(stored.architecture)) config.input = stored.input;
   if (!is_deeplab(config.architecture) || !is_deeplab(stored.architecture)) return false;
   config.backbone.output_stride = stored.backbone.output_stride;
@@ -71,18 +70,13 @@ bool suit(ImageNetworkConfig& config, const ModelFiles& checkpoint) {
   return true;
 }
 
-/// A run is started from by its model/, which one that has gone on since has not brought up to date.
-ModelFiles starting_files(const std::string& name, const HubOptions& hub) {
-  ModelFiles files = files_of_model(name, hub);
-  if (std::error_code ignored; !fs::is_directory(fs::path{name} / run_file::model_folder, ignored)) return files;
-  const std::int64_t saved = iteration_of_model(fs::path{name} / run_file::model_folder);
-  const std::vector<fs::path> snapshots = Snapshot{}.files_in(name);
-  if (!snapshots.empty() && iteration_of_snapshot(snapshots.front()) > saved) {
-    warn(fmt::format(
-        "starting from the model that {} saved at step {}; finish that run by --resume to start from its newer weights",
-        name, saved));
+StoredModel starting_model(const std::string& name, const HubOptions& hub) {
+  if (std::optional<StoredModel> stored = StoredModel::find(name, hub)) return *std::move(stored);
+  if (task_of_run(name) && !saved_model_in(name)) {
+    throw InputError{fmt::format("the run in {} has no model or sound snapshot of a convolutional network yet", name)};
   }
-  return files;
+  if (!is_present(name)) throw InputError{fmt::format("there is no model at {}", name)};
+  throw InputError{fmt::format("{} is no run, snapshot or saved model of a convolutional network", name)};
 }
 
 }  // namespace
@@ -160,12 +154,12 @@ NetworkModel NetworkTraining::first_model() {
   if (!model && is_built_in_model(run_.model)) {
     model = {.config = image_network_config(run_.model)};
     has_usual_head_ =
-        own_.init.empty() || !suit(model->config, checkpoint_.emplace(starting_files(own_.init, own_.hub)));
+        own_.init.empty() || !suit(model->config, checkpoint_.emplace(starting_model(own_.init, own_.hub).weights));
   } else if (!model) {
     if (!is_present(run_.model) && !is_hub_id(run_.model)) refuse_unknown_model(task_, run_.model);
-    const ModelFiles& files = checkpoint_.emplace(starting_files(run_.model, own_.hub));
-    model = NetworkModel::described_by(ModelConfig{files.get(run_file::model_config)});
-    model->config = read_image_network_config(files);
+    StoredModel stored = starting_model(run_.model, own_.hub);
+    model = std::move(stored.model);
+    checkpoint_ = stored.weights;
   }
   check_architecture(task_, run_.model, model->config.architecture);
   if (own_.width) model->config.backbone.width = *own_.width;
@@ -173,7 +167,7 @@ NetworkModel NetworkTraining::first_model() {
 }
 
 void NetworkTraining::fit_to_data(std::int64_t images, std::int64_t usual_batch_size) {
-  run_.batch_size = batch_size_for(run_, images, "images", usual_batch_size);
+  run_.batch_size = batch_size_for(run_, images, "image", usual_batch_size);
   const double steps_per_epoch = static_cast<double>(images) / examples_per_step(run_);
   if (!run_.steps && !run_.epochs) {
     run_.epochs = std::max(least_default_epochs, std::ceil(defaults_of(task_).steps / steps_per_epoch));
@@ -181,25 +175,26 @@ void NetworkTraining::fit_to_data(std::int64_t images, std::int64_t usual_batch_
   total_steps_ = total_steps(run_, images);
   const std::int64_t slow_steps = own_.slow_start_steps.value_or(0);
   require(slow_steps >= 0 && slow_steps < total_steps_, "--slow-start-steps",
-          fmt::format("from 0 to below the run's {} steps", total_steps_), static_cast<double>(slow_steps));
+          fmt::format("from 0 to below the run's {}", counted(total_steps_, "step")), static_cast<double>(slow_steps));
 
   // With a handful of images, an evaluation and a snapshot after each epoch would take most of the time.
   const double epochs = static_cast<double>(total_steps_) / steps_per_epoch;
   epochs_between_ = std::max<std::int64_t>(
       static_cast<std::int64_t>(std::min(epochs / least_evaluations, steps_worth_an_evaluation / steps_per_epoch)), 1);
   say(fmt::format(
-      "training for {} steps of {} images{}", total_steps_, examples_per_step(run_),
+      "training for {} of {}{}", counted(total_steps_, "step"), counted(std::llround(examples_per_step(run_)), "image"),
       epochs_between_ > 1 ? fmt::format(", with an evaluation and a snapshot every {} epochs", epochs_between_) : ""));
 
   const std::int64_t at_once = std::min(run_.batch_size.value_or(1), run_.micro_batch_size.value_or(images));
   if (!own_.freeze_batch_norm && has_checkpoint() && at_once < least_images_for_statistics) {
-    say(fmt::format("freezing batch norm's statistics, since {} images at a time are too few to learn them", at_once));
+    say(fmt::format("freezing batch norm's statistics, which cannot be learnt from {} at a time",
+                    counted(at_once, "image")));
     own_.freeze_batch_norm = true;
   }
   own_.freeze_batch_norm = own_.freeze_batch_norm.value_or(false);
 }
 
-void NetworkTraining::start(NetworkModel& model, Weights weights) const {
+void NetworkTraining::start(NetworkModel& model, Weights weights) {
   if (checkpoint_ && weights == Weights::loaded) {
     const StartedImageNetwork started = start_image_network(
         model.config, *checkpoint_,
@@ -210,6 +205,7 @@ void NetworkTraining::start(NetworkModel& model, Weights weights) const {
     const DefaultDevice device{weights == Weights::loaded ? run_.device : Device::meta()};
     model.network = make_image_network(model.config);
   }
+  checkpoint_.reset();  // it may hold a snapshot's weights
   freeze_batch_norm(*model.network, own_.freeze_batch_norm == true);
 }
 

@@ -22,7 +22,7 @@ class NetworkTraining {
   /// Settles the batch size, the length and the rates.
   void fit_to_data(std::int64_t images, std::int64_t usual_batch_size);
   /// Gives the model its network.
-  void start(NetworkModel& model, Weights weights) const;
+  void start(NetworkModel& model, Weights weights);
 
   /// Trains `trained`, which holds the network under `prefix`.
   Optimizer optimizer_for(ImageNetwork& network, const std::shared_ptr<Module>& trained,
@@ -47,7 +47,7 @@ class NetworkTraining {
   Task task_;
   TrainSettings run_;
   NetworkTrainOptions own_;
-  std::optional<ModelFiles> checkpoint_;  ///< Not needed where a snapshot has the weights.
+  std::optional<ImageCheckpoint> checkpoint_;  ///< Not needed where a snapshot has the weights.
   bool has_usual_head_ = false;
   std::int64_t total_steps_ = 0;
   std::int64_t epochs_between_ = 1;

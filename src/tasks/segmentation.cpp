@@ -26,6 +26,7 @@ using tasks::Weights;
 constexpr std::int64_t default_crops_in_batch = 4;
 constexpr std::int64_t default_crop = 225;
 constexpr std::int64_t most_crops_across = 6;
+constexpr double most_training_scale = 100;  // with the base scale
 constexpr double published_crop = 513;
 constexpr double most_balancing_weight = 20;
 
@@ -76,6 +77,8 @@ void fit_to_images(SegmentationTrainOptions& options, const SegmentationSplit& s
   options.base_scale = base_scale;
   options.min_scale = options.min_scale.value_or(std::min(0.75, options.max_scale.value_or(1)));
   options.max_scale = options.max_scale.value_or(std::max(1.5, options.min_scale.value_or(1)));
+  require(options.max_scale <= most_training_scale / base_scale, "--min-scale and --max-scale",
+          fmt::format("at most {:g}", most_training_scale / base_scale), options.max_scale.value_or(1));
   if (images.height > most_crops_across * crop.height && images.width > most_crops_across * crop.width) {
     tasks::warn(
         fmt::format("a crop of {} shows little of images of up to {}; consider a larger --crop, or a "
@@ -121,8 +124,8 @@ Tensor class_weights_for(const SegmentationTrainOptions& options, const Segmenta
   }
   if (weights.empty()) return {};
   if (weights.size() != split.class_pixels.size()) {
-    throw ArgumentError{fmt::format("--class-weights has {} numbers, but there are {} classes", weights.size(),
-                                    split.class_pixels.size())};
+    throw ArgumentError{fmt::format("--class-weights has {}, but there are {} classes",
+                                    tasks::counted(std::ssize(weights), "number"), split.class_pixels.size())};
   }
   return tensor(weights).to(DType::f32);
 }
@@ -184,7 +187,8 @@ tasks::MaskStyle style_of(const SegmentationData& data, const MaskCoding& coding
   return {.colors = data.colors,
           .data_colors = coding.colors,
           .ignore_label = can_be_inferred ? std::nullopt : std::optional{coding.ignore_label},
-          .base_scale = base_scale};
+          .base_scale = base_scale,
+          .ignored_colors = coding.ignored_colors};
 }
 
 tasks::TrainingJob job_for(NetworkTraining& training, SegmentationTrainOptions options, Weights weights) {

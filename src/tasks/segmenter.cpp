@@ -92,12 +92,28 @@ class ResultNames {
   std::vector<SegmentedFile> files_;
 };
 
+void check_scale(double scale, double base_scale) {
+  const double whole = scale * base_scale;
+  const std::string range = base_scale == 1 ? "from 1/64 to 8"
+                                            : fmt::format("from {:g} to {:g}, since the model's base scale is {}",
+                                                          1 / (64 * base_scale), 8 / base_scale, base_scale);
+  tasks::require(whole >= 1.0 / 64 && whole <= 8, "--scales", range, scale);
+}
+
+/// Whether a path that is not there yet was meant for a file.
+bool is_named_like_a_file(const fs::path& path) {
+  const std::set<std::string> suffixes{".bmp", ".csv", ".gif", ".jpeg", ".jpg", ".json", ".jsonl", ".npy",
+                                       ".npz", ".png", ".tif", ".tiff", ".tsv", ".txt",  ".webp"};
+  return suffixes.contains(folded(path.extension()));
+}
+
 /// Masks are read as in the training, unless the user says otherwise.
 SegmentationDataOptions reading_for(const NetworkModel& model, SegmentationDataOptions options) {
   if (!options.ignore_label) options.ignore_label = model.masks.ignore_label;
   if (!options.labels_file.empty()) return options;
   if (options.labels.empty()) options.labels = model.config.labels;
   if (options.colors.empty()) options.colors = model.masks.data_colors;
+  if (options.ignored_colors.empty()) options.ignored_colors = model.masks.ignored_colors;
   return options;
 }
 
@@ -123,6 +139,7 @@ Segmenter::Segmenter(const std::string& model, const SegmenterOptions& options) 
   if (!is_deeplab(opened->config.architecture)) {
     throw InputError{fmt::format("{} classifies whole images, and cannot segment them", model)};
   }
+  for (const double scale : options.scales) check_scale(scale, opened->masks.base_scale);
   if (options.output_stride) opened->change_output_stride(*options.output_stride);
   opened->network->to(options.device);
   inference_ = inference_for(*opened, {.scales = options.scales, .flip = options.flip, .tile = options.tile});
@@ -139,8 +156,10 @@ Tensor Segmenter::predict(const fs::path& picture) const { return predict(read_i
 
 void Segmenter::predict_files(const std::vector<fs::path>& inputs, const fs::path& out,
                               const std::function<void(const SegmentedFile&)>& done) const {
-  if (std::error_code ignored; out.empty() || (tasks::is_present(out) && !fs::is_directory(out, ignored))) {
-    throw ArgumentError{fmt::format("--out must name a folder for the masks and overlays, but is '{}'", out.string())};
+  if (std::error_code ignored;
+      out.empty() || (tasks::is_present(out) ? !fs::is_directory(out, ignored) : is_named_like_a_file(out))) {
+    throw ArgumentError{fmt::format("--out must name a folder, since each picture gets NAME{} and NAME{}, but is '{}'",
+                                    mask_ending, overlay_ending, out.string())};
   }
   ResultNames names{out};
   for (const fs::path& input : inputs) names.add(input);

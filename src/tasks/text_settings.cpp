@@ -20,7 +20,7 @@ constexpr std::int64_t default_max_length = 128;
 double warmup_steps(double warmup, std::int64_t total) {
   const auto most = static_cast<double>(total - 1);
   if (warmup < 1) return std::min(std::ceil(warmup * static_cast<double>(total)), most);
-  require(warmup <= most, "--warmup", fmt::format("less than the run's {} steps", total), warmup);
+  require(warmup <= most, "--warmup", fmt::format("less than the run's {}", counted(total, "step")), warmup);
   return warmup;
 }
 
@@ -71,7 +71,7 @@ void fit_to_data(TextSettings& settings, const TextData& data, const TextScoring
                                     data.validation.front().file.string())};
   }
   const std::int64_t rows = data.train ? std::ssize(data.train->texts) : 0;
-  settings.run.batch_size = batch_size_for(settings.run, rows, "rows", default_batch_size);
+  settings.run.batch_size = batch_size_for(settings.run, rows, "row", default_batch_size);
   settings.total_steps = total_steps(settings.run, rows);
   own.warmup = warmup_steps(own.warmup, settings.total_steps);
 

@@ -66,9 +66,10 @@ std::optional<Shape> TrainingImages::picture_shape() const {
 std::pair<Dataset, Dataset> TrainingImages::idx_examples(const ImageSplit& training, const ImageModel& model) const {
   const Dataset all = checked_examples(training, model);
   const auto describe = [&](const Dataset& train, const Dataset& validation, const std::string& origin) {
-    say(fmt::format("training on {} images of {} in {} classes, from {}", train.size(),
-                    to_string(item_shape(training.data.images)), model.labels.size(), training.name));
-    say(fmt::format("validating on {} images, from {}", validation.size(), origin));
+    say(fmt::format("training on {} of {} in {}, from {}", counted(train.size(), "image"),
+                    to_string(item_shape(training.data.images)), counted(std::ssize(model.labels), "class"),
+                    training.name));
+    say(fmt::format("validating on {}, from {}", counted(validation.size(), "image"), origin));
     return std::pair{train, validation};
   };
   if (const std::optional<ImageSplit> validation = load_validation_split(settings_)) {
@@ -115,17 +116,20 @@ DataCheck TrainingImages::check(const TrainSettings& settings, const ImageTrainO
     model = ImageModel::mlp(item_shape(images.idx_->data.images), images.labels());
     found.labels = model->labels;
     found.train_samples = images.idx_->data.images.size(0);
-    found.summary = fmt::format("{} images of {} in {} classes, from {}\n", found.train_samples,
-                                to_string(model->image_shape), found.labels.size(), images.idx_->name);
+    found.summary =
+        fmt::format("{} of {} in {}, from {}\n", counted(found.train_samples, "image"), to_string(model->image_shape),
+                    counted(std::ssize(found.labels), "class"), images.idx_->name);
   });
   attempt(settings.val.empty() ? settings.data : settings.val, [&] {
     if (const std::optional<ImageSplit> validation = load_validation_split(settings)) {
       found.validation_samples = (model ? checked_examples(*validation, *model) : validation->data.dataset()).size();
-      found.summary += fmt::format("{} images to validate on, from {}\n", found.validation_samples, validation->name);
+      found.summary +=
+          fmt::format("{} to validate on, from {}\n", counted(found.validation_samples, "image"), validation->name);
     } else if (model) {
       found.validation_samples = held_out_of(found.train_samples, settings, options.network.val_share);
       found.train_samples -= found.validation_samples;
-      found.summary += fmt::format("{} of them are held out to validate on\n", found.validation_samples);
+      found.summary += fmt::format("{} of them {} held out to validate on\n", found.validation_samples,
+                                   found.validation_samples == 1 ? "is" : "are");
     }
   });
   return found;

@@ -169,13 +169,13 @@ void check_settings(const TrainSettings& settings, std::string_view models) {
 std::int64_t batch_size_for(const TrainSettings& settings, std::int64_t examples, std::string_view what,
                             std::int64_t usual) {
   const std::int64_t size = settings.batch_size.value_or(std::min(usual, examples));
+  const std::string all = counted(examples, fmt::format("training {}", what));
   if (size > examples) {
-    throw ArgumentError{fmt::format("--batch-size {} is more than the {} training {}", size, examples, what)};
+    throw ArgumentError{fmt::format("--batch-size {} is more than the {}", size, all)};
   }
   if (const std::int64_t batches = settings.accumulation.value_or(1);
       batches > examples / std::max<std::int64_t>(size, 1)) {
-    throw ArgumentError{fmt::format("--accumulation {} times a batch of {} is more than the {} training {}", batches,
-                                    size, examples, what)};
+    throw ArgumentError{fmt::format("--accumulation {} times a batch of {} is more than the {}", batches, size, all)};
   }
   return size;
 }

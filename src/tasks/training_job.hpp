@@ -11,7 +11,7 @@ void check_data_settings(const TrainSettings& settings);
 /// Throws for settings that no task could run. Call it before loading data. `models` says what `--model` may be.
 void check_settings(const TrainSettings& settings, std::string_view models);
 
-/// The batch size that was asked for, or else the `usual` one as far as there are examples, which are called `what`.
+/// The batch size that was asked for, or else the `usual` one as far as there are examples, each called a `what`.
 std::int64_t batch_size_for(const TrainSettings& settings, std::int64_t examples, std::string_view what,
                             std::int64_t usual);
 /// The examples in all the batches of one update.

@@ -104,6 +104,17 @@ TEST_F(PictureCli, ClassifiesFolders) {
   EXPECT_EQ(outcome.status, 3);
   EXPECT_TRUE(contains(outcome.err, {"1.png", "1 of the 4 files"}));
   EXPECT_EQ(objects_in(outcome.out).size(), 3);
+  EXPECT_TRUE(
+      ends("predict result colours/red/1.png missing.png colours/red/3.png", 3, {"2 of the 3 files", "3.png\t0\t"}));
+  write_file(scratch / "answers", "earlier");
+  EXPECT_TRUE(ends("predict result colours/red/1.png missing.png --out answers", 3));
+  EXPECT_EQ(read_file(scratch / "answers"), "earlier");
+  EXPECT_TRUE(ends("predict result colours/red/3.png --out res.png", 2, {"lines of text"}));
+  fs::copy(scratch / "result/snapshot_iter_3", scratch / "kept");
+
+  fs::remove(scratch / "colours/red/1.png");
+  EXPECT_TRUE(ends("train image-classification --model cnn --init kept --data colours --steps 1 --out next", 0,
+                   {"all weights come from"}));
 }
 
 TEST_F(PictureCli, InspectsBuiltInModels) {

@@ -201,14 +201,57 @@ TEST_F(Segmentation, NeverAnswersWithAnIgnoredClassAndGoesOnIgnoringIt) {
   EXPECT_TRUE(contains(read_file(settings.out / "settings.toml"), {"ignore-label = 0"}));
 }
 
-TEST_F(Segmentation, SaysWhenItsStartOrItsDataIsNotWhatItSeems) {
+TEST_F(Segmentation, StartsFromASnapshotOrTheNewestWeightsOfARun) {
+  settings.save_every = 1;
   start_from_a_run();
-  const CapturedLog log;
   const fs::path first = options.network.init;
-  fs::copy(first / "snapshot_iter_2", first / "snapshot_iter_9");
-  train();
-  EXPECT_TRUE(contains(log.text(), {"saved at step 2"}));
+  settings.lr = 1e-30;  // so that the weights stay
+  const auto starts_from = [&](const fs::path& init, const char* snapshot) {
+    options.network.init = init;
+    train();
+    return same_bits(weight("run", "logits.weight"), read_weights(first / snapshot).tensors.at("logits.weight"));
+  };
+  EXPECT_TRUE(starts_from(first / "snapshot_iter_1", "snapshot_iter_1"));
+  EXPECT_FALSE(starts_from(first, "snapshot_iter_1"));
+  fs::rename(first / "snapshot_iter_1", first / "snapshot_iter_8");
+  write_file(first / "snapshot_iter_9", "damaged");
+  const CapturedLog log;
+  EXPECT_TRUE(starts_from(first, "snapshot_iter_8")) << "a run that has gone on since it saved its model";
+  EXPECT_TRUE(contains(log.text(), {"passing over a snapshot", "come from " + (first / "snapshot_iter_8").string()}));
+  fs::remove_all(first / "model");
+  settings.model = first;
+  EXPECT_TRUE(starts_from("", "snapshot_iter_8")) << "an unfinished one, as the model";
+  for (const char* name : {"snapshot_iter_2", "snapshot_iter_8"}) fs::remove(first / name);
+  EXPECT_TRUE(throws<InputError>([&] { train(); }, {"no model or sound snapshot"}));
+}
 
+TEST_F(Segmentation, RemembersTheColourOfVoidAndQuotesScalesAsGiven) {
+  const std::vector<Color> colors{{9, 8, 7}, {0, 200, 0}, {0, 0, 0}};
+  for (const fs::path& mask : list_images(settings.data / "SegmentationClass"))
+    write_image(mask, color_mask(read_mask(mask), colors));
+  options.masks.labels_file = scratch / "classes.txt";
+  write_file(options.masks.labels_file, "0 road 9 8 7\n1 tree 0 200 0\n255 void 0 0 0\n");
+  options.base_scale = 0.5;
+  settings.steps = 1;
+  settings.batch_size = 1;
+  const CapturedLog log;
+  const Evaluation trained = train();
+  EXPECT_TRUE(contains(log.text(), {"for 1 step of 1 image\n"}));
+  EXPECT_EQ(Segmenter{run()}.evaluate(settings.data).metrics, trained.metrics);
+
+  EXPECT_TRUE(throws<ArgumentError>([&] { Segmenter(run(), {.scales = {20}}); },
+                                    {"--scales must be from 0.03125 to 16", "but is 20"}));
+  EXPECT_TRUE(throws<ArgumentError>([&] { Segmenter{run()}.predict_files({settings.data}, scratch / "res.PNG"); },
+                                    {"must name a folder"}));
+  EXPECT_FALSE(fs::exists(scratch / "res.PNG"));
+  options.max_scale = 300;
+  settings.overwrite = true;
+  EXPECT_TRUE(throws<ArgumentError>([&] { train(); }, {"--max-scale must be at most 200, but is 300"}));
+}
+
+TEST_F(Segmentation, SaysWhenItsDataIsNotWhatItSeems) {
+  train();
+  const CapturedLog log;
   const fs::path other = scratch / "other";
   fs::create_directory(other);
   fs::copy(settings.data / "JPEGImages", other / "images");

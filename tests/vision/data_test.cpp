@@ -1,5 +1,8 @@
 #include <chrono>
 
+#include <png.h>
+#include <webp/encode.h>
+
 #include <renshu/core/files.hpp>
 #include <renshu/data/iterator.hpp>
 #include <renshu/tensor/creation.hpp>
@@ -69,6 +72,105 @@ TEST_F(ImageData, ListsImagesAndPassesOverLitter) {
   EXPECT_THAT(list_images(folder.path()), ElementsAre(folder / "a.webp", folder / "b.JPG", folder / "写真/犬.jpeg"));
   EXPECT_TRUE(contains(log.text(), {"passed over 1 picture", "d.HEIC"}));
   EXPECT_TRUE(throws<InputError>([&] { list_images(folder / "missing"); }, {"missing"}));
+}
+
+TEST_F(ImageData, TellsPicturesWithoutTheirSuffixByContent) {
+  for (const char* name : {"images/a", "images/frame.001", "images/c.gif", "images/a.png.bak", "images/a~"})
+    put_image(name);
+  for (const char* name : {"masks/a", "masks/frame.001.png", "masks/c.png"}) put(name, sound_mask);
+  put("images/README", "notes");
+  put("images/scan", "GIF89a");
+  const SegmentationData data = load_segmentation_split(folder.path());
+  EXPECT_EQ(data.validation.value().samples.size(), 3);
+  EXPECT_EQ(data.problems.size(), 1);
+  EXPECT_TRUE(contains(problems_of(data), {"passed over 1 picture in other formats", "scan"}));
+  put_image("loose");
+  const ImageFolderData classes = load_image_folder_split(folder.path());
+  EXPECT_THAT(classes.validation.value().class_counts, ElementsAre(3, 3));
+  EXPECT_TRUE(contains(problems_of(classes), {"passed over 1 image in no class"}));
+}
+
+TEST_F(ImageData, ValidatesOnATestSplitIfItHasLabels) {
+  for (const char* name : {"a", "b"}) put_pair(name, sound_mask, "scenes/train");
+  for (const char* name : {"train/cat/1.png", "train/cat/2.png", "train/dog/1.png", "test/unknown/1.png"})
+    put_image(fs::path{"pets"} / name);
+  put_image("scenes/test/images/c.png");
+  const auto expect_validation = [&](const char* name, const char* warning) {
+    const auto expect = [&](const auto& data) {
+      EXPECT_EQ(data.validation.value().name, name);
+      EXPECT_THAT(problems_of(data), ::testing::MatchesRegex(warning));
+    };
+    expect(check_segmentation_data({.data = folder / "scenes"}));
+    expect(check_image_folder({.data = folder / "pets"}));
+  };
+  expect_validation("held out", "warning .*'test' has no labels, so it is passed over\n");
+  put("scenes/test/masks/c.png", sound_mask);
+  fs::rename(folder / "pets/test/unknown", folder / "pets/test/dog");
+  expect_validation("test", "^$");
+  EXPECT_EQ(check_image_folder({.data = folder / "pets/train", .val = folder / "pets"}).validation.value().name,
+            "test");
+  put_pair("d", sound_mask, "scenes/val");
+  put_image("pets/val/cat/3.png");
+  expect_validation("val", "^$");
+}
+
+TEST_F(ImageData, IgnoresTheColoursOfVoidLines) {
+  const std::vector<Color> colors{{9, 8, 7}, {0, 200, 0}, {0, 0, 0}, {50, 0, 0}};
+  const Tensor drawn = tensor({{0, 1, 2}, {3, 1, 0}});
+  put("labels.txt", "255 void 0 0 0\n0 road 9 8 7\n1 tree 0 200 0\n-1 plate 50 0 0\n255 hedge 0 200 0\n");
+  for (const std::string& mask : {encode_png(color_mask(drawn, colors)), encode_mask(drawn, colors)}) {
+    put_pair("a", mask);
+    EXPECT_THAT(labels_of_a(), ElementsAre(0, 1, 255, 255, 1, 0));
+    EXPECT_THAT(labels_of_a({.labels = {"x", "y"}}), ElementsAre(0, 1, 255, 255, 1, 0));
+  }
+  put_pair("a", grey_png(tensor({{0, 0, 0}, {0, 1, 255}})));
+  EXPECT_THAT(labels_of_a(), ElementsAre(0, 0, 0, 0, 1, 255)) << "a grey 0 is a number here, and not black";
+}
+
+TEST_F(ImageData, SaysOnceThatMasksCountFromOne) {
+  for (const char* name : {"a", "b", "c"}) put_pair(name, grey_png(tensor({{1, 2, 3}, {3, 2, 1}})));
+  EXPECT_TRUE(contains(problems_of(check()), {"warning", "count from 1, give --ignore-label 0"}));
+  put("labels.txt", "sky\nroad\ncar\n");
+  EXPECT_EQ(check().problems.size(), 1);
+  EXPECT_TRUE(contains(problems_of(check()), {"error", "from 1 to 3", "'unlabelled'", "--ignore-label 0"}));
+  put_pair("c", sound_mask);
+  EXPECT_TRUE(contains(problems_of(check()), {"from 1 to 3", "before the others\n"})) << "255 is ignored already";
+  put_pair("c", grey_png(tensor({{0, 1, 2}, {3, 2, 1}})));
+  put("labels.txt", "1 sky\n2 road\n3 car\n");
+  EXPECT_TRUE(contains(problems_of(check()), {"labels.txt:1", "add a line such as '0 background'"}));
+  put("labels.txt", "unlabelled\nsky\nroad\ncar\n");
+  EXPECT_EQ(problems_of(check({.ignore_label = 0})), "");
+}
+
+TEST_F(ImageData, NamesAMaskThatIsDrawnInAlphaAlone) {
+  const auto with_alpha = [](std::vector<std::uint8_t> pixels, png_uint_32 format) {
+    png_image image{.opaque = nullptr,
+                    .version = PNG_IMAGE_VERSION,
+                    .width = 3,
+                    .height = 2,
+                    .format = format,
+                    .flags = 0,
+                    .colormap_entries = 0,
+                    .warning_or_error = 0,
+                    .message = {}};
+    std::string bytes(1000, '\0');
+    png_alloc_size_t size = bytes.size();
+    EXPECT_NE(png_image_write_to_memory(&image, bytes.data(), &size, 0, pixels.data(), 0, nullptr), 0);
+    return bytes.substr(0, size);
+  };
+  std::vector<std::uint8_t> white(24, 255);
+  put_pair("even", with_alpha(white, PNG_FORMAT_RGBA));
+  white[7] = 9;
+  put_pair("colour", with_alpha(white, PNG_FORMAT_RGBA));
+  put_pair("grey", with_alpha(white, PNG_FORMAT_GA));
+  put_pair("sound", with_alpha({0, 0, 0, 0, 255, 255, 0, 0, 0, 0, 0, 0}, PNG_FORMAT_GA));
+  std::uint8_t* webp = nullptr;
+  const std::size_t size = WebPEncodeLosslessRGBA(white.data(), 3, 2, 12, &webp);
+  put_pair("webp", {reinterpret_cast<const char*>(webp), size});
+  WebPFree(webp);
+  EXPECT_EQ(check().problems.size(), 3);
+  EXPECT_TRUE(
+      contains(problems_of(check()), {"colour.png: the mask is drawn in its alpha channel", "grey.png", "webp.png"}));
 }
 
 TEST_F(ImageData, ReadsOnlyWhatVocLists) {
@@ -296,7 +398,7 @@ TEST_F(ImageData, ReadsLabelsAsToolsAndPeopleWriteThem) {
   for (const auto& [text, cause] : {std::pair{"sky\nroad\nsky", "labels.txt:3: two classes"},
                                     {"sky, road", "one on each line"},
                                     {"sky,1\nroad,0", "labels.txt:1: the line must be"},
-                                    {"1 sky\n2 road", "labels.txt:1: the ids must count from 0"},
+                                    {"0 sky\n2 road", "labels.txt:2: the ids must count from 0"},
                                     {"sky 1 2 3\nroad 1 2 300", "labels.txt:2: this class needs a colour"},
                                     {"\x8b\xf3\n\x93\xb9\x98\x48", "save it as plain text in UTF-8"}}) {
     const std::string bytes = text;

@@ -47,6 +47,7 @@ struct MaskCoding {
   bool is_binary = false;          ///< Whether 255, or white, stands for class 1.
   std::vector<Color> colors{};     ///< The colour of each class in RGB masks. Without any, they must be grey.
   bool is_all_by_color = false;    ///< Whether palette and grey masks also go by `colors`, and not by their numbers.
+  std::vector<Color> ignored_colors{};  ///< Count for no class, unless one has them, wherever masks go by `colors`.
 };
 
 /// Reads a mask from palette indices, grey levels or colours, upright. Throws InputError, also for a stray value.

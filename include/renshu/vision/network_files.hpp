@@ -5,6 +5,7 @@
 #include <string>
 
 #include <renshu/io/model_files.hpp>
+#include <renshu/io/tensor_files.hpp>
 #include <renshu/vision/network_config.hpp>
 
 // Image networks to and from folders and the Hub. To fine-tune:
@@ -16,13 +17,39 @@
 //     auto network = rs::start_image_network(config, files).network;
 namespace renshu {
 
+namespace detail {
+struct StoredNetwork;
+}  // namespace detail
+
+/// A trained network to start from or to load. A cheap handle. Weights in files are read only when they are needed.
+class RENSHU_API ImageCheckpoint {
+ public:
+  /// A model that we, timm or transformers saved. Throws as `read_image_network_config` does.
+  ImageCheckpoint(const ModelFiles& files);
+  /// Tensors under our own names, such as `read_weights` finds in a snapshot. `name` stands for them in messages.
+  ImageCheckpoint(std::string name, ImageNetworkConfig config, Bundle weights);
+
+  /// Its folder, file or id.
+  const std::string& name() const noexcept;
+  /// The network that it holds. Classes that it does not name are numbered.
+  const ImageNetworkConfig& config() const noexcept;
+  /// One line for the user on what `config` has only by custom, since the files do not record it. Usually empty.
+  const std::string& assumptions() const noexcept;
+
+ private:
+  friend struct detail::StoredNetwork;
+  explicit ImageCheckpoint(detail::StoredNetwork stored);
+
+  std::shared_ptr<const detail::StoredNetwork> stored_;
+};
+
 /// The configuration of a model that we, timm or transformers saved, with that checkpoint's own preprocessing. Classes
 /// that it does not name are numbered. Throws InputError, naming it, for an architecture that is not supported.
 RENSHU_API ImageNetworkConfig read_image_network_config(const ModelFiles& files);
 
 /// Gives `config` what a checkpoint's weights were trained with: the backbone's width, padding, eps and channels, and
 /// the input's mean and deviation. Throws InputError if the checkpoint has another backbone.
-RENSHU_API void suit_checkpoint(ImageNetworkConfig& config, const ModelFiles& files);
+RENSHU_API void suit_checkpoint(ImageNetworkConfig& config, const ImageCheckpoint& checkpoint);
 
 /// Options of `start_image_network`.
 struct StartOptions {
@@ -41,11 +68,12 @@ struct StartedImageNetwork {
 /// Builds `config` with a checkpoint's backbone, and as much of its head as has the same form. The logits are kept if
 /// the labels name or number the stored classes, in any order. Throws an InputError that names each missing or
 /// misshapen tensor.
-RENSHU_API StartedImageNetwork start_image_network(const ImageNetworkConfig& config, const ModelFiles& files,
+RENSHU_API StartedImageNetwork start_image_network(const ImageNetworkConfig& config, const ImageCheckpoint& checkpoint,
                                                    const StartOptions& options = {});
 
-/// The whole network that `read_image_network_config` describes, in training mode.
-RENSHU_API std::shared_ptr<ImageNetwork> load_image_network(const ModelFiles& files, Device device = best_device());
+/// The whole network that a checkpoint holds, in training mode.
+RENSHU_API std::shared_ptr<ImageNetwork> load_image_network(const ImageCheckpoint& checkpoint,
+                                                            Device device = best_device());
 
 /// Writes model.safetensors and then config.json, which gets the members of the JSON object `extra_config` too.
 RENSHU_API void save_image_network(const ImageNetwork& network, const ImageNetworkConfig& config,

@@ -19,6 +19,7 @@ struct SegmentationDataOptions {
   /// The value in the masks that counts for no class. Unset, it is 255, unless the masks hold only 0 and 255, which are
   /// then two classes.
   std::optional<int> ignore_label{};
+  std::vector<Color> ignored_colors{};  ///< Those that count for no class in RGB masks, beside any that the file gives.
 };
 
 /// An image file and its mask's.

@@ -18,7 +18,7 @@ namespace {
 namespace fs = std::filesystem;
 
 /// Raise the number when the lines change, or when decoding does.
-std::string first_line(std::string_view rest) { return "renshu checked images 1 " + Checksum{}.add(rest).hex() + "\n"; }
+std::string first_line(std::string_view rest) { return "renshu checked images 2 " + Checksum{}.add(rest).hex() + "\n"; }
 
 void note(const Error& error) {
   log_message(LogLevel::debug, "data", detail::format("no cache of checks: {}", error.what()));

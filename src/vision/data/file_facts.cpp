@@ -23,8 +23,14 @@ namespace {
 FileFacts decoded_facts(const FileRole& role) {
   const auto& [file, is_mask] = role;
   try {
-    const DecodedImage image = decode(read_file(file), file, is_mask ? Decoding::labels : Decoding::check);
-    return {.info = image.info, .census = is_mask ? census_of(image) : MaskCensus{}};
+    const std::string bytes = read_file(file);
+    const DecodedImage image = decode(bytes, file, is_mask ? Decoding::labels : Decoding::check);
+    FileFacts facts{.info = image.info, .census = is_mask ? census_of(image) : MaskCensus{}};
+    if (facts.census.size() == 1 && has_uneven_alpha(bytes, image.info.format)) {
+      return {.fault =
+                  "the mask is drawn in its alpha channel alone, which is not read; save that channel as a grey image"};
+    }
+    return facts;
   } catch (const UnusableFile& error) {
     return {.fault = error.problem().cause};
   } catch (const InputError& error) {

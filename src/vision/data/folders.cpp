@@ -12,8 +12,10 @@
 #include <renshu/vision/image.hpp>
 
 #include "core/format.hpp"
+#include "core/input_file.hpp"
 #include "data/table/cell_text.hpp"
 #include "data/table/problems.hpp"
+#include "vision/image/header.hpp"
 
 namespace renshu {
 namespace detail {
@@ -24,10 +26,37 @@ namespace fs = std::filesystem;
 /// Also what macOS leaves in archives, and Synology's servers on drives.
 bool is_hidden(const std::string& name) { return name.starts_with('.') || name == "__MACOSX" || name == "@eaDir"; }
 
+bool has_image_suffix(const fs::path& file) {
+  constexpr auto suffixes = std::to_array<std::string_view>({".jfif", ".jpe", ".jpeg", ".jpg", ".png", ".webp"});
+  return std::ranges::count(suffixes, extension_of(file)) > 0;
+}
+
 bool has_foreign_image_suffix(const fs::path& file) {
   constexpr auto suffixes = std::to_array<std::string_view>(
       {".avif", ".bmp", ".gif", ".heic", ".heif", ".jp2", ".jxl", ".pgm", ".ppm", ".tif", ".tiff"});
   return std::ranges::count(suffixes, extension_of(file)) > 0;
+}
+
+/// Annotations, which may be as many as the pictures and slow to open, and what editors and downloads leave behind.
+bool is_known_as_no_picture(const fs::path& file) {
+  constexpr auto suffixes = std::to_array<std::string_view>(
+      {".bak", ".crdownload", ".csv", ".json", ".mat", ".npy", ".old", ".orig", ".part", ".tmp", ".txt", ".xml"});
+  return std::ranges::count(suffixes, extension_of(file)) > 0 || file.native().ends_with('~');
+}
+
+/// What is named like a picture should fail as one, and need not be opened.
+FileContent kind_of(const fs::path& file) {
+  constexpr std::size_t telling_bytes = 16;
+  if (has_image_suffix(file)) return FileContent::picture;
+  if (is_known_as_no_picture(file)) return FileContent::other;
+  const FileContent by_name = has_foreign_image_suffix(file) ? FileContent::foreign_picture : FileContent::other;
+  if (std::error_code ignored; !fs::is_regular_file(file, ignored)) return by_name;
+  try {
+    const FileContent content = content_of(InputFile{file}.text_at(0, telling_bytes));
+    return content == FileContent::other ? by_name : content;
+  } catch (const InputError&) {
+    return by_name;
+  }
 }
 
 }  // namespace
@@ -47,9 +76,11 @@ FolderContents contents_of(const fs::path& folder) {
   return contents;
 }
 
-bool has_image_suffix(const fs::path& file) {
-  constexpr auto suffixes = std::to_array<std::string_view>({".jfif", ".jpe", ".jpeg", ".jpg", ".png", ".webp"});
-  return std::ranges::count(suffixes, extension_of(file)) > 0;
+bool is_picture_file(const fs::path& file) { return kind_of(file) == FileContent::picture; }
+
+fs::path without_picture_suffix(fs::path file) {
+  if (has_image_suffix(file) || has_foreign_image_suffix(file)) file.replace_extension();
+  return file;
 }
 
 Paths images_below(const fs::path& folder, Problems& problems) {
@@ -65,9 +96,9 @@ Paths images_below(const fs::path& folder, Problems& problems) {
     waiting.insert(waiting.end(), contents.folders.rbegin(), contents.folders.rend());
     std::vector<std::string> foreign;
     for (const fs::path& file : contents.files) {
-      if (has_image_suffix(file)) {
+      if (const FileContent kind = kind_of(file); kind == FileContent::picture) {
         images.push_back(file);
-      } else if (has_foreign_image_suffix(file)) {
+      } else if (kind == FileContent::foreign_picture) {
         foreign.push_back(file.filename().string());
       }
     }

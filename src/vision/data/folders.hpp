@@ -21,7 +21,10 @@ struct FolderContents {
 
 FolderContents contents_of(const std::filesystem::path& folder);
 
-bool has_image_suffix(const std::filesystem::path& file);
+/// Whether a file has the suffix or the content of a JPEG, PNG or WebP image.
+bool is_picture_file(const std::filesystem::path& file);
+/// What follows the dot in a name such as "frame.001" stays.
+std::filesystem::path without_picture_suffix(std::filesystem::path file);
 
 /// The images in a folder and below it, sorted. Pictures of formats that are not read draw a warning.
 Paths images_below(const std::filesystem::path& folder, Problems& problems);

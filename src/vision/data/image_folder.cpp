@@ -38,6 +38,13 @@ std::vector<std::string> splits_in(const fs::path& folder, const std::vector<std
 
 fs::path folder_of(const SplitPlace& place) { return place.name.empty() ? place.folder : place.folder / place.name; }
 
+bool shares_a_class(const SplitPlace& split, const SplitPlace& train) {
+  const Paths classes = contents_of(folder_of(train)).folders;
+  return std::ranges::any_of(contents_of(folder_of(split)).folders, [&](const fs::path& folder) {
+    return std::ranges::count(classes, class_name(folder), class_name) > 0;
+  });
+}
+
 Paths files_of(const ImageFolderSplit& split) {
   Paths files;
   for (const LabelledImageFile& sample : split.samples) files.push_back(sample.file);
@@ -64,6 +71,7 @@ class FolderReader {
 
  private:
   void read_splits(const ChosenSplits& chosen) {
+    data_.problems = chosen.warnings;
     name_classes(folder_of(chosen.train ? *chosen.train : chosen.validation.value_or(SplitPlace{})));
     data_.summary = escape_controls(detail::format("{}: a folder of images for each class\n", paths_.data));
     if (chosen.train) data_.train = list(*chosen.train, "train");
@@ -120,7 +128,7 @@ class FolderReader {
         data_.problems.push_back({folder, 0, "this is none of the classes, which are " + some_names(data_.labels)});
       }
     }
-    const std::int64_t loose = std::ranges::count_if(contents.files, has_image_suffix);
+    const std::int64_t loose = std::ranges::count_if(contents.files, is_picture_file);
     if (!has_images) {
       data_.problems.push_back(
           {folder_of(place), 0, "it must have a subfolder of images for each class, such as cat/1.jpg"});
@@ -188,8 +196,10 @@ class FolderReader {
 
 ImageFolderData check_image_folder(const ImageDataPaths& paths, const ImageFolderOptions& options) {
   detail::check_val_share(paths);
-  return detail::FolderReader{paths, options}.read(
-      [&](detail::SplitsOf splits_of) { return detail::choose_for_training(paths, splits_of); });
+  return detail::FolderReader{paths, options}.read([&](detail::SplitsOf splits_of) {
+    return detail::choose_for_training(
+        paths, splits_of, [](const auto& split, const auto& train) { return detail::shares_a_class(split, train); });
+  });
 }
 
 ImageFolderData load_image_folder(const ImageDataPaths& paths, const ImageFolderOptions& options) {

@@ -45,15 +45,19 @@ SplitPlace require_split(const fs::path& folder, const Names& splits, const std:
 
 }  // namespace
 
-ChosenSplits choose_for_training(const ImageDataPaths& paths, SplitsOf splits_of) {
+ChosenSplits choose_for_training(const ImageDataPaths& paths, SplitsOf splits_of, HasLabels has_labels) {
   const Names splits = splits_of(paths.data);
-  ChosenSplits chosen{require_split(paths.data, splits, paths.train_split, {"train"}, "--train-split"), {}};
-  if (paths.val.empty() && paths.val_split.empty()) {
-    chosen.validation = find_split(paths.data, splits, "val");
-  } else {
+  const SplitPlace train = require_split(paths.data, splits, paths.train_split, {"train"}, "--train-split");
+  if (!paths.val.empty() || !paths.val_split.empty()) {
     const fs::path& folder = paths.val.empty() ? paths.data : paths.val;
-    chosen.validation = require_split(folder, splits_of(folder), paths.val_split, {"val"}, "--val-split");
+    return {train, require_split(folder, splits_of(folder), paths.val_split, {"val", "test"}, "--val-split")};
   }
+  ChosenSplits chosen{train, find_split(paths.data, splits, "val")};
+  const std::optional<SplitPlace> test = find_split(paths.data, splits, "test");
+  if (chosen.validation || !test || test->name == train.name) return chosen;
+  if (has_labels(*test, train)) return {train, test};
+  chosen.warnings.push_back(
+      {paths.data, 0, detail::format("the split {} has no labels, so it is passed over", shown(test->name)), false});
   return chosen;
 }
 

@@ -24,13 +24,17 @@ struct SplitPlace {
 struct ChosenSplits {
   std::optional<SplitPlace> train;
   std::optional<SplitPlace> validation;
+  Problems warnings{};
 };
 
 /// The splits that a folder has.
 using SplitsOf = FunctionRef<std::vector<std::string>(const std::filesystem::path&)>;
 
+/// Whether a split has labels. A test split often has none.
+using HasLabels = FunctionRef<bool(const SplitPlace& split, const SplitPlace& train)>;
+
 /// These two throw UnusableFile for a split that is missing.
-ChosenSplits choose_for_training(const ImageDataPaths& paths, SplitsOf splits_of);
+ChosenSplits choose_for_training(const ImageDataPaths& paths, SplitsOf splits_of, HasLabels has_labels);
 ChosenSplits choose_for_evaluation(const std::filesystem::path& data, const std::string& split, SplitsOf splits_of);
 
 /// Throws ArgumentError for a share that cannot be held out.

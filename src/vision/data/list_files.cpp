@@ -143,14 +143,25 @@ bool has_unread_number(std::string_view name) {
   return false;
 }
 
-void order_by_id(std::vector<ClassLine>& lines, const fs::path& file) {
+/// Takes the lines of ignored pixels out, and returns their colours.
+std::vector<Color> order_by_id(std::vector<ClassLine>& lines, const fs::path& file) {
   const auto with_id = std::ranges::count_if(lines, &ClassLine::has_id);
-  if (with_id * 2 <= std::ssize(lines)) return;
+  if (with_id * 2 <= std::ssize(lines)) return {};
   if (const auto bare = std::ranges::find_if_not(lines, &ClassLine::has_id); bare != lines.end()) {
     throw UnusableFile{file, bare->number, "this line needs an id and a name, as the others have"};
   }
-  std::erase_if(lines, [](const ClassLine& line) { return line.id == ignored_pixel || line.id == -1; });
+  const auto is_ignored = [](const ClassLine& line) { return line.id == ignored_pixel || line.id == -1; };
+  std::vector<Color> ignored;
+  for (const ClassLine& line : lines) {
+    if (is_ignored(line) && line.color) ignored.push_back(*line.color);
+  }
+  std::erase_if(lines, is_ignored);
   std::ranges::stable_sort(lines, {}, &ClassLine::id);
+  if (!lines.empty() && lines.front().id == 1) {
+    throw UnusableFile{file, lines.front().number,
+                       "the ids must count from 0; add a line such as '0 background', and if that is no class to "
+                       "learn, give --ignore-label 0"};
+  }
   for (int id = 0; ClassLine & line : lines) {
     if (line.id != id++) {
       throw UnusableFile{file, line.number,
@@ -158,6 +169,7 @@ void order_by_id(std::vector<ClassLine>& lines, const fs::path& file) {
     }
     line.name = line.name_after_id;
   }
+  return ignored;
 }
 
 template <class Lines>
@@ -213,13 +225,12 @@ ClassList read_class_list(const fs::path& file) {
     if (holds_class(line)) lines.emplace_back(line);
   }
   if (starts_with_header(lines)) lines.erase(lines.begin());
-  order_by_id(lines, file);
+  ClassList classes{.ignored_colors = order_by_id(lines, file)};
   if (lines.size() > ignored_pixel) {
     throw UnusableFile{file, 0,
                        detail::format("it names {} classes, and the limit is {}", lines.size(), ignored_pixel)};
   }
 
-  ClassList classes;
   const bool has_colors = std::ranges::any_of(lines, [](const ClassLine& line) { return line.color.has_value(); });
   for (const ClassLine& line : lines) {
     if (has_unread_number(line.name)) {

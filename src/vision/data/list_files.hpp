@@ -22,7 +22,8 @@ std::vector<ListedLine> read_lines(const std::filesystem::path& file);
 /// Classes in the order of their ids.
 struct ClassList {
   std::vector<std::string> names{};
-  std::vector<Color> colors{};  ///< One for each, or none.
+  std::vector<Color> colors{};          ///< One for each, or none.
+  std::vector<Color> ignored_colors{};  ///< Of the lines whose id is 255 or -1.
 };
 
 /// The file in a folder that names its classes.

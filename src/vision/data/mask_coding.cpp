@@ -22,13 +22,14 @@ std::int64_t pixels_where(const MaskCensus& census, const Test& test) {
 bool is_colored(MaskValue value) { return value.level == MaskValue::no_level; }
 
 /// PASCAL's colour map as far as the masks use it, if it has all their colours.
-std::vector<Color> pascal_table(const MaskCensus& all, std::size_t named_classes) {
+std::vector<Color> pascal_table(const MaskCensus& all, const ClassList& classes) {
+  const std::size_t named_classes = classes.names.size();
   std::vector<Color> table(named_classes > 0 ? named_classes : ignored_pixel);
   for (int label = 0; Color & color : table) color = pascal_color(label++);
   std::size_t used = named_classes;
   for (const auto& [value, pixels] : all) {
     if (value.kind != MaskValue::Kind::color) continue;
-    const std::optional<int> label = find_color(value.color(), table);
+    const std::optional<int> label = find_color(value.color(), table, classes.ignored_colors);
     if (!label) return {};
     if (*label != ignored_pixel) used = std::max(used, static_cast<std::size_t>(*label) + 1);
   }
@@ -91,21 +92,46 @@ std::string describe(const MaskCoding& coding, const MaskCensus& all) {
 
 }  // namespace
 
+std::string describe_count_from_one(const std::vector<const MaskCensus*>& masks, const MaskCoding& coding) {
+  if (coding.is_binary || !coding.colors.empty()) return {};
+  std::int64_t beyond = 0;
+  bool has_zero = false;
+  bool has_ignored = false;  // only one value can be
+  for (const MaskCensus* mask : masks) {
+    for (const auto& [value, pixels] : *mask) {
+      has_zero = has_zero || label_of(value, coding) == 0;
+      has_ignored = has_ignored || label_of(value, coding) == ignored_pixel;
+      if (label_of(value, coding)) continue;
+      if (value.level != coding.class_count) return {};
+      ++beyond;
+    }
+  }
+  // Beside zeros, a few such masks are more likely to be mistakes, which should be named.
+  if (beyond == 0 || (has_zero && (beyond < 2 || 2 * beyond <= std::ssize(masks)))) return {};
+  return detail::format(
+      "the masks seem to number their classes from 1 to {}, but the first class that is named is value 0; "
+      "put a name such as 'unlabelled' or 'background' before the others{}",
+      coding.class_count, has_ignored ? "" : ", and if that is no class to learn, give --ignore-label 0");
+}
+
 InferredCoding infer_coding(const std::vector<const MaskCensus*>& masks, const ClassList& classes,
                             std::optional<int> ignore_label, const std::filesystem::path& data, Problems& problems) {
   MaskCensus all;
   for (const MaskCensus* mask : masks) {
     for (const auto& [value, pixels] : *mask) all[value] += pixels;
   }
-  MaskCoding coding{.class_count = std::ssize(classes.names), .ignore_label = ignore_label.value_or(ignored_pixel)};
+  MaskCoding coding{.class_count = std::ssize(classes.names),
+                    .ignore_label = ignore_label.value_or(ignored_pixel),
+                    .ignored_colors = classes.ignored_colors};
 
   if (pixels_where(all, is_colored) > 0) {
-    coding.colors = classes.colors.empty() ? pascal_table(all, classes.names.size()) : classes.colors;
+    coding.colors = classes.colors.empty() ? pascal_table(all, classes) : classes.colors;
     if (coding.colors.empty()) fail_without_colors(all, data);
   }
   // Programs that shrink PNG files turn colours into palettes in any order. The reading that explains more is taken.
-  const std::int64_t by_color = pixels_where(
-      all, [&](MaskValue value) { return !is_colored(value) && find_color(value.color(), classes.colors); });
+  const std::int64_t by_color = pixels_where(all, [&](MaskValue value) {
+    return !is_colored(value) && find_color(value.color(), classes.colors, classes.ignored_colors);
+  });
   const std::int64_t by_number =
       pixels_where(all, [&](MaskValue value) { return label_of(value, {coding.class_count, coding.ignore_label}); });
   if (!classes.colors.empty() && by_color > 0 && by_color >= by_number) {

@@ -20,4 +20,7 @@ struct InferredCoding {
 InferredCoding infer_coding(const std::vector<const MaskCensus*>& masks, const ClassList& classes,
                             std::optional<int> ignore_label, const std::filesystem::path& data, Problems& problems);
 
+/// What to say if the masks' only stray value is one beyond the last class, because they count from 1. Otherwise empty.
+std::string describe_count_from_one(const std::vector<const MaskCensus*>& masks, const MaskCoding& coding);
+
 }  // namespace renshu::detail

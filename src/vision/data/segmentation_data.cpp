@@ -50,7 +50,9 @@ ClassList classes_of(const SegmentationDataOptions& options, const fs::path& roo
   std::optional<fs::path> file = options.labels_file.empty() ? find_labels_file(root) : options.labels_file;
   if (!file) file = find_labels_file(given);
   ClassList listed = file ? read_class_list(*file) : ClassList{};
-  ClassList classes{options.labels, options.colors};
+  listed.ignored_colors.insert(listed.ignored_colors.end(), options.ignored_colors.begin(),
+                               options.ignored_colors.end());
+  ClassList classes{options.labels, options.colors, listed.ignored_colors};
   if (classes.names.empty() && classes.colors.empty()) return listed;
   if (classes.names.empty()) {
     classes.names =
@@ -124,6 +126,7 @@ class SegmentationReader {
       std::optional<ClassList> classes;
       attempt([&] { classes = classes_of(options_, paths_.data, given, data_.problems); });
       const ChosenSplits chosen = choose(paths_);
+      data_.problems.insert(data_.problems.end(), chosen.warnings.begin(), chosen.warnings.end());
       if (chosen.train) data_.train = list(*chosen.train, "train");
       if (chosen.validation) data_.validation = list(*chosen.validation, chosen.train ? "val" : "all");
       examine();
@@ -197,9 +200,11 @@ class SegmentationReader {
     if (masks.empty() && pictures.empty()) return;
     const auto [coding, description] =
         infer_coding(masks.empty() ? pictures : masks, classes, options_.ignore_label, paths_.data, data_.problems);
-    for (const auto& [role, facts] : facts_) {
-      const std::string strays = describe_strays(facts.census, coding, facts.info.format);
-      if (!strays.empty()) data_.problems.push_back({role.first, 0, strays});
+    const std::string shifted = pictures.empty() ? describe_count_from_one(masks, coding) : "";
+    if (shifted.empty()) {
+      name_strays(coding);
+    } else {
+      data_.problems.push_back({paths_.data, 0, shifted});
     }
 
     data_.labels = classes.names.empty() ? numbers_as_names(coding.class_count) : classes.names;
@@ -211,6 +216,13 @@ class SegmentationReader {
       if (count_errors(data_.problems) == 0) check_classes(*split, data_.train && split == &*data_.train);
     }
     data_.summary += detail::format("  the masks hold {}\n{}", description, histogram());
+  }
+
+  void name_strays(const MaskCoding& coding) {
+    for (const auto& [role, facts] : facts_) {
+      const std::string strays = describe_strays(facts.census, coding, facts.info.format);
+      if (!strays.empty()) data_.problems.push_back({role.first, 0, strays});
+    }
   }
 
   void count_pixels(SegmentationSplit& split, const MaskCoding& coding) const {
@@ -239,7 +251,12 @@ class SegmentationReader {
            detail::format("the masks to train on hold only the class {}, so there is nothing to learn",
                           shown(present.front()))});
     } else if (is_for_training && !absent.empty()) {
-      data_.problems.push_back({paths_.data, 0, "no mask to train on has a pixel of " + some_names(absent), false});
+      const bool lacks_zero =
+          absent.front() == data_.labels.front() && split.coding.colors.empty() && split.ignored_pixels == 0;
+      data_.problems.push_back({paths_.data, 0,
+                                "no mask to train on has a pixel of " + some_names(absent) +
+                                    (lacks_zero ? "; if the masks count from 1, give --ignore-label 0" : ""),
+                                false});
     } else if (present.size() == 1 && split.ignored_pixels > 0) {
       data_.problems.push_back({paths_.data, 0,
                                 detail::format("only the class {} is scored, since the value {} is ignored",
@@ -279,7 +296,9 @@ class SegmentationReader {
 SegmentationData check_segmentation_data(const ImageDataPaths& paths, const SegmentationDataOptions& options) {
   detail::check_val_share(paths);
   return detail::SegmentationReader{paths, options}.read([](const ImageDataPaths& roots) {
-    return detail::choose_for_training(roots, [](const auto& root) { return detail::segmentation_splits(root); });
+    return detail::choose_for_training(
+        roots, [](const auto& root) { return detail::segmentation_splits(root); },
+        [](const auto& split, const auto& /*train*/) { return detail::has_masks(split); });
   });
 }
 

@@ -95,7 +95,7 @@ using FilesByName = std::multimap<std::string, fs::path>;
 FilesByName files_by_name(const fs::path& folder, Problems& problems) {
   FilesByName files;
   for (const fs::path& file : images_below(folder, problems)) {
-    files.emplace(composed(file.lexically_relative(folder).replace_extension().string()), file);
+    files.emplace(composed(without_picture_suffix(file.lexically_relative(folder)).string()), file);
   }
   return files;
 }
@@ -158,8 +158,7 @@ class Pairing {
   std::optional<std::string> listed_image(std::string text) const {
     if (images_.contains(text)) return text;
     std::ranges::replace(text, '\\', '/');
-    fs::path path = fs::path{text}.relative_path().lexically_normal();
-    if (has_image_suffix(path)) path.replace_extension();
+    const fs::path path = without_picture_suffix(fs::path{text}.relative_path().lexically_normal());
     for (const fs::path& name : {path, path.lexically_relative(source_.images.filename())}) {
       if (images_.contains(name.string())) return name.string();
     }
@@ -170,10 +169,10 @@ class Pairing {
   bool add_two_paths(std::string_view text) {
     const std::size_t gap = text.find_first_of(" \t");
     if (gap == std::string_view::npos) return false;
-    const fs::path image{text.substr(0, gap)};
-    const fs::path mask{trimmed(text.substr(gap))};
-    if (!has_image_suffix(image) || !has_image_suffix(mask)) return false;
-    result_.samples.push_back({root_ / image.relative_path(), root_ / mask.relative_path()});
+    const fs::path image = root_ / fs::path{text.substr(0, gap)}.relative_path();
+    const fs::path mask = root_ / fs::path{trimmed(text.substr(gap))}.relative_path();
+    if (!is_picture_file(image) || !is_picture_file(mask)) return false;
+    result_.samples.push_back({image, mask});
     return true;
   }
 
@@ -242,6 +241,15 @@ PairedFiles pair_files(const SplitPlace& place, Problems& problems) {
   return Pairing{place.folder, split != splits.end() ? split->second : source_in(place.folder).value_or(Source{}),
                  problems}
       .pair();
+}
+
+bool has_masks(const SplitPlace& place) {
+  Problems ignored;
+  try {
+    return !pair_files(place, ignored).samples.empty();
+  } catch (const UnusableFile&) {
+    return false;
+  }
 }
 
 }  // namespace renshu::detail

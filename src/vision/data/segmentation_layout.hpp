@@ -26,4 +26,7 @@ struct PairedFiles {
 
 PairedFiles pair_files(const SplitPlace& place, Problems& problems);
 
+/// Whether any image of a split has a mask.
+bool has_masks(const SplitPlace& place);
+
 }  // namespace renshu::detail

@@ -41,6 +41,9 @@ struct DecodedImage {
 Raster decode_jpeg(const EncodedImage& file, Decoding purpose);
 DecodedImage decode_png(const EncodedImage& file, Decoding purpose);
 
+/// Whether a sound image is more transparent in some places than in others. Decoding drops that.
+bool has_uneven_alpha(std::string_view bytes, ImageFormat format);
+
 /// Decodes any of the formats, upright.
 DecodedImage decode(std::string_view bytes, const std::filesystem::path& name, Decoding purpose);
 

@@ -4,6 +4,7 @@
 #include "vision/image/header.hpp"
 
 #include <array>
+#include <optional>
 #include <utility>
 
 #include <webp/decode.h>
@@ -33,11 +34,15 @@ std::int64_t big_endian(std::string_view bytes) {
 
 std::int64_t little_endian(std::string_view bytes) { return big_endian(std::string{bytes.rbegin(), bytes.rend()}); }
 
-std::string why_not_an_image(std::string_view start) {
-  if (start.empty()) return "the file is empty";
-  if (file_kind(start) == FileKind::lfs_pointer) return "it is a Git LFS pointer; fetch the image with 'git lfs pull'";
-  if (file_kind(start) == FileKind::html) return "it is an HTML page; if a download left it, download it again";
+std::optional<ImageFormat> format_of(std::string_view start) {
+  if (start.starts_with("\xff\xd8\xff")) return ImageFormat::jpeg;
+  if (start.starts_with("\x89PNG\r\n\x1a\n")) return ImageFormat::png;
+  if (start.starts_with("RIFF") && start.size() >= 12 && start.substr(8, 4) == "WEBP") return ImageFormat::webp;
+  return std::nullopt;
+}
 
+/// The name of a picture's format that is not read, or nothing.
+std::string_view foreign_format_of(std::string_view start) {
   struct Signature {
     std::size_t offset;
     std::string_view bytes;
@@ -51,9 +56,17 @@ std::string why_not_an_image(std::string_view start) {
                                                         {4, "ftyphei", "HEIC"},
                                                         {4, "ftypmif", "HEIC"}});
   for (const auto& [offset, bytes, format] : signatures) {
-    if (start.size() > offset && start.substr(offset).starts_with(bytes)) {
-      return detail::format("its format is {}, which is not read; convert it to JPEG, PNG or WebP", format);
-    }
+    if (start.size() > offset && start.substr(offset).starts_with(bytes)) return format;
+  }
+  return {};
+}
+
+std::string why_not_an_image(std::string_view start) {
+  if (start.empty()) return "the file is empty";
+  if (file_kind(start) == FileKind::lfs_pointer) return "it is a Git LFS pointer; fetch the image with 'git lfs pull'";
+  if (file_kind(start) == FileKind::html) return "it is an HTML page; if a download left it, download it again";
+  if (const std::string_view foreign = foreign_format_of(start); !foreign.empty()) {
+    return detail::format("its format is {}, which is not read; convert it to JPEG, PNG or WebP", foreign);
   }
   return "it is not a JPEG, PNG or WebP image";
 }
@@ -68,11 +81,12 @@ class HeaderReader {
 
   ImageInfo info() {
     const std::string start = read_(0, 256);
-    if (start.starts_with("\xff\xd8\xff")) {
+    const std::optional<ImageFormat> format = format_of(start);
+    if (format == ImageFormat::jpeg) {
       walk_jpeg();
-    } else if (start.starts_with("\x89PNG\r\n\x1a\n")) {
+    } else if (format == ImageFormat::png) {
       walk_png();
-    } else if (start.starts_with("RIFF") && start.size() >= 12 && start.substr(8, 4) == "WEBP") {
+    } else if (format == ImageFormat::webp) {
       walk_webp(start);
     } else {
       refuse(why_not_an_image(start));
@@ -163,6 +177,11 @@ class HeaderReader {
 };
 
 }  // namespace
+
+FileContent content_of(std::string_view first_bytes) {
+  if (format_of(first_bytes)) return FileContent::picture;
+  return foreign_format_of(first_bytes).empty() ? FileContent::other : FileContent::foreign_picture;
+}
 
 ImageInfo image_info(std::string_view bytes, const std::filesystem::path& name) {
   const auto read = [&](std::int64_t offset, std::size_t count) {

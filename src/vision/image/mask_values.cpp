@@ -68,17 +68,18 @@ MaskCensus census_of(const DecodedImage& mask) {
   return census;
 }
 
-std::optional<int> find_color(Color color, std::span<const Color> table) {
+std::optional<int> find_color(Color color, std::span<const Color> table, std::span<const Color> ignored) {
   if (const auto found = std::ranges::find(table, color); found != table.end()) {
     return static_cast<int>(found - table.begin());
   }
-  return color == pascal_color(ignored_pixel) ? std::optional{ignored_pixel} : std::nullopt;
+  const bool is_ignored = color == pascal_color(ignored_pixel) || std::ranges::count(ignored, color) > 0;
+  return is_ignored ? std::optional{ignored_pixel} : std::nullopt;
 }
 
 std::optional<int> label_of(MaskValue value, const MaskCoding& coding) {
   int number = value.level;
   if (goes_by_color(value, coding)) {
-    const std::optional<int> found = find_color(value.color(), coding.colors);
+    const std::optional<int> found = find_color(value.color(), coding.colors, coding.ignored_colors);
     if (!found || found == ignored_pixel) return found;
     number = *found;
   } else if (coding.is_binary) {

@@ -36,8 +36,8 @@ inline constexpr std::size_t most_mask_values = 300;
 
 MaskCensus census_of(const DecodedImage& mask);
 
-/// The position of a colour in a table, with `ignored_pixel` for PASCAL's own colour of that, or else nothing.
-std::optional<int> find_color(Color color, std::span<const Color> table);
+/// The position of a colour in a table, or else `ignored_pixel` for one of `ignored` or PASCAL's own, or else nothing.
+std::optional<int> find_color(Color color, std::span<const Color> table, std::span<const Color> ignored);
 
 /// The class of a value, or `ignored_pixel`, or nothing for a stray one.
 std::optional<int> label_of(MaskValue value, const MaskCoding& coding);

@@ -10,95 +10,59 @@
 
 #include "core/format.hpp"
 #include "io/readable_text.hpp"
+#include "nn/checkpoint_fit.hpp"
 #include "tensor/tensor_impl.hpp"
-#include "vision/models/configs.hpp"
-#include "vision/models/limits.hpp"
+#include "vision/models/stored_network.hpp"
 
 namespace renshu {
 namespace {
 
 using detail::fail;
 using detail::format;
-using detail::JsonValue;
-using detail::Producer;
-using detail::StoredConfig;
-
-constexpr std::size_t problems_shown = 12;
-constexpr std::string_view transformers_prefix = "mobilenet_v2.";
-
-JsonValue read_json(const std::filesystem::path& file) {
-  return {read_file(file, detail::max_config_bytes), file.string()};
-}
-
-StoredConfig read_config(const ModelFiles& files) {
-  const JsonValue json = read_json(files.get("config.json"));
-  const bool has_preprocessor = json["model_type"].string_or("") == "mobilenet_v2";
-  const auto preprocessor = has_preprocessor ? files.find("preprocessor_config.json") : std::nullopt;
-  return detail::read_stored_config(json, preprocessor ? read_json(*preprocessor) : JsonValue{});
-}
+using detail::rows_for_labels;
+using detail::StoredNetwork;
 
 /// The network's child that holds a tensor.
 std::string part_of(const std::string& name) { return name.substr(0, name.find('.')); }
 
 /// A model's stored tensors, each of which is let go as soon as a network has its values.
-class Checkpoint {
+class StoredWeights {
  public:
   /// `described` is the network of the checkpoint's own configuration.
-  Checkpoint(const ModelFiles& files, const StoredConfig& config, const Module& described) : source_(files.name()) {
-    // transformers' DeepLab holds the classifier's wide convolution, which it does not use.
-    const bool has_spare = config.producer == Producer::transformers && is_deeplab(config.config.architecture);
-    const auto wanted = [&](std::string_view name) {
-      return !name.ends_with(".num_batches_tracked") && !(has_spare && name.starts_with("mobilenet_v2.conv_1x1."));
-    };
-    std::map<std::string, Tensor> found;
-    for (const std::filesystem::path& file : files.weight_files()) {
-      for (auto& [name, tensor] : load_bundle(file, wanted).tensors) {
-        found[name.substr(name.starts_with(transformers_prefix) ? transformers_prefix.size() : 0)] = std::move(tensor);
-      }
-    }
+  StoredWeights(const StoredNetwork& stored, const Module& described) : source_(stored.name) {
+    StoredNetwork::Tensors found = stored.read();
     for (const NamedTensor& tensor : described.named_tensors()) {
       NamedTensor& entry = stored_[tensor.name];
-      entry.name = detail::stored_name(config, tensor.name);
+      entry.name = detail::stored_name(stored.described, tensor.name);
       entry.tensor = std::exchange(found[entry.name], {});
     }
     for (const auto& [name, tensor] : found) {
-      if (tensor.defined()) left_over_.push_back(format("{} has no place in it", detail::readable(name, 200)));
+      if (tensor.defined()) left_over_.push_back(name);
     }
   }
 
   /// Gives `target` the stored values of `name`, with their rows in `order` if there is one, or notes why not.
   void load(const std::string& name, Tensor target, Device device, const Tensor& order = {}) {
     const auto [theirs, values] = std::move(stored_.at(name));
-    if (!values.defined()) {
-      problems_.push_back(theirs + " is missing");
-    } else if (values.shape() != target.shape() || !is_floating(values.dtype())) {
-      problems_.push_back(format("{} is {}, but the configuration asks for reals {}", theirs, detail::describe(values),
-                                 target.shape()));
-    } else {
-      const NoGrad no_grad;
-      if (target.device() != device) {
-        const backend::MemoryUseScope use{backend::MemoryUse::weights};
-        detail::replace_elements(target, detail::allocate(target.shape(), target.strides(), target.dtype(), device));
-      }
-      target.copy_from(order.defined() ? index_select(values, 0, order) : values);
+    if (!problems_.check(theirs, values, target.shape())) return;
+    const NoGrad no_grad;
+    if (target.device() != device) {
+      const backend::MemoryUseScope use{backend::MemoryUse::weights};
+      detail::replace_elements(target, detail::allocate(target.shape(), target.strides(), target.dtype(), device));
     }
+    target.copy_from(order.defined() ? index_select(values, 0, order) : values);
   }
 
   /// Throws unless all that was asked for was there, and the network has a place for all that was.
   void finish() {
-    problems_.insert(problems_.end(), left_over_.begin(), left_over_.end());
-    if (problems_.empty()) return;
-    if (const std::size_t count = problems_.size(); count > problems_shown) {
-      problems_.resize(problems_shown);
-      problems_.push_back(format("and {} more", count - problems_shown));
-    }
-    fail<InputError>("the weights of {} do not fit its configuration:\n  {}", source_, detail::join(problems_, "\n  "));
+    for (const std::string& name : left_over_) problems_.add(detail::readable(name, 200) + " has no place in it");
+    problems_.throw_any(source_);
   }
 
  private:
   std::string source_;
   std::map<std::string, NamedTensor> stored_;  // by our names
-  std::vector<std::string> problems_;
+  detail::WeightProblems problems_;
   std::vector<std::string> left_over_;
 };
 
@@ -115,23 +79,6 @@ ImageNetworkConfig suited(ImageNetworkConfig config, const ImageNetworkConfig& s
   config.backbone.channel_multiple = theirs.channel_multiple;
   config.input.statistics = stored.input.statistics;
   return config;
-}
-
-/// The stored logits' row for each of `labels`, which may name the stored classes or number them. Undefined if they do
-/// not.
-Tensor rows_for(const std::vector<std::string>& labels, const std::vector<std::string>& stored) {
-  if (labels.size() != stored.size()) return {};
-  for (const bool by_name : {true, false}) {
-    std::map<std::string, std::int64_t> row_of;
-    for (std::int64_t row = 0; row < std::ssize(stored); ++row)
-      row_of[by_name ? stored[row] : std::to_string(row)] = row;
-    std::vector<std::int64_t> rows;
-    for (const std::string& label : labels) {
-      if (const auto found = row_of.find(label); found != row_of.end()) rows.push_back(found->second);
-    }
-    if (rows.size() == labels.size()) return tensor(rows).to(Device::cpu());
-  }
-  return {};
 }
 
 struct Part {
@@ -170,7 +117,7 @@ Inheritance inheritance(const ImageNetworkConfig& config, const std::vector<Part
   }
   if (options.new_last_layers) return {logits, "as was asked"};
   if (stored.labels.empty()) return {logits, "since it has none"};
-  if (!rows_for(config.labels, stored.labels).defined()) {
+  if (!rows_for_labels(config.labels, stored.labels).defined()) {
     return {logits, format("since its {} classes are not these {}", stored.labels.size(), config.labels.size())};
   }
   return {ours.size()};
@@ -186,45 +133,43 @@ std::string summary_of(const std::vector<Part>& parts, const Inheritance& inheri
 
 }  // namespace
 
-ImageNetworkConfig read_image_network_config(const ModelFiles& files) { return read_config(files).config; }
-
-void suit_checkpoint(ImageNetworkConfig& config, const ModelFiles& files) {
-  config = suited(config, read_image_network_config(files), files.name());
+void suit_checkpoint(ImageNetworkConfig& config, const ImageCheckpoint& checkpoint) {
+  config = suited(config, checkpoint.config(), checkpoint.name());
 }
 
-StartedImageNetwork start_image_network(const ImageNetworkConfig& config, const ModelFiles& files,
+StartedImageNetwork start_image_network(const ImageNetworkConfig& config, const ImageCheckpoint& checkpoint,
                                         const StartOptions& options) {
-  const StoredConfig stored = read_config(files);
-  if (suited(config, stored.config, files.name()).backbone != detail::settled_backbone(config)) {
+  const ImageNetworkConfig& stored = checkpoint.config();
+  if (suited(config, stored, checkpoint.name()).backbone != detail::settled_backbone(config)) {
     fail<ArgumentError>(
-        "the backbone's width, padding, eps or channels are not those of {}; call suit_checkpoint first", files.name());
+        "the backbone's width, padding, eps or channels are not those of {}; call suit_checkpoint first",
+        checkpoint.name());
   }
-  const auto described = detail::make_hollow_network(stored.config);
+  const auto described = detail::make_hollow_network(stored);
   const DefaultDevice place{options.device};
   const auto network = make_image_network(config);
   const std::vector<Part> parts = parts_of(*network);
-  const Inheritance inherited = inheritance(config, parts, stored.config, parts_of(*described), options);
+  const Inheritance inherited = inheritance(config, parts, stored, parts_of(*described), options);
 
-  Checkpoint checkpoint{files, stored, *described};
-  const Tensor rows = rows_for(config.labels, stored.config.labels);
+  StoredWeights weights{StoredNetwork::of(checkpoint), *described};
+  const Tensor rows = rows_for_labels(config.labels, stored.labels);
   for (const auto& [name, tensor] : network->named_tensors()) {
     const std::string part = part_of(name);
     if (std::ranges::count(std::span{parts}.first(inherited.parts), part, &Part::name) == 0) continue;
-    checkpoint.load(name, tensor, tensor.device(), part == "logits" ? rows : Tensor{});
+    weights.load(name, tensor, tensor.device(), part == "logits" ? rows : Tensor{});
   }
-  checkpoint.finish();
+  weights.finish();
   return {.network = network,
           .has_new_layers = inherited.parts < parts.size(),
-          .summary = summary_of(parts, inherited, files.name())};
+          .summary = summary_of(parts, inherited, checkpoint.name())};
 }
 
-std::shared_ptr<ImageNetwork> load_image_network(const ModelFiles& files, Device device) {
-  const StoredConfig stored = read_config(files);
-  if (stored.config.labels.empty()) fail<InputError>("{} has no classes; fine-tune it first", files.name());
-  auto network = detail::make_hollow_network(stored.config);
-  Checkpoint checkpoint{files, stored, *network};
-  for (const auto& [name, tensor] : network->named_tensors()) checkpoint.load(name, tensor, device);
-  checkpoint.finish();
+std::shared_ptr<ImageNetwork> load_image_network(const ImageCheckpoint& checkpoint, Device device) {
+  if (checkpoint.config().labels.empty()) fail<InputError>("{} has no classes; fine-tune it first", checkpoint.name());
+  auto network = detail::make_hollow_network(checkpoint.config());
+  StoredWeights weights{StoredNetwork::of(checkpoint), *network};
+  for (const auto& [name, tensor] : network->named_tensors()) weights.load(name, tensor, device);
+  weights.finish();
   return network;
 }
 
