@@ -8,7 +8,10 @@ namespace {
 
 struct OnnxTable {
   OnnxTable() {
-    for (const auto family : {control_operators}) {
+    for (const auto family :
+         {arithmetic_operators, attention_operators, control_operators, convolution_operators, creation_operators,
+          function_operators, indexing_operators, normalization_operators, pooling_operators, product_operators,
+          reduction_operators, resize_operators, searching_operators, shape_operators}) {
       for (const Operator& member : family()) sorted.push_back(&member);
     }
     std::ranges::sort(sorted, {}, &Operator::name);

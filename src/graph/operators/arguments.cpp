@@ -1,0 +1,54 @@
+#include "graph/operators/arguments.hpp"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "io/readable_text.hpp"
+
+namespace renshu::graph {
+namespace {
+
+std::optional<DType> dtype_with_code(std::int64_t code) {
+  using enum DType;
+  constexpr std::array<std::pair<std::int64_t, DType>, 8> codes{
+      {{1, f32}, {2, u8}, {6, i32}, {7, i64}, {9, boolean}, {10, f16}, {11, f64}, {16, bf16}}};
+  const auto found = std::ranges::find(codes, code, &std::pair<std::int64_t, DType>::first);
+  return found == codes.end() ? std::nullopt : std::optional{found->second};
+}
+
+}  // namespace
+
+std::string_view choice(const Node& node, std::string_view attribute, std::initializer_list<std::string_view> choices) {
+  const std::string_view chosen = node.text(attribute, *choices.begin());
+  if (std::ranges::count(choices, chosen) > 0) return chosen;
+  detail::fail<ArgumentError>("the attribute '{}' is '{}', but must be one of {}", attribute, detail::readable(chosen),
+                              detail::join(choices));
+}
+
+Axes axes_or_all(const std::vector<std::int64_t>& listed, const Tensor& x) {
+  return listed.empty() ? detail::all_axes(x.rank()) : detail::normalize_axes(Axes{listed}, x.shape());
+}
+
+DType coded_dtype(std::int64_t code) {
+  if (const auto dtype = dtype_with_code(code)) return *dtype;
+  detail::fail<DTypeError>("the element type {} is not supported", code);
+}
+
+std::string dtype_refusal(const Node& node, std::string_view attribute) {
+  const std::int64_t code = node.integer(attribute, 1);
+  return dtype_with_code(code) ? "" : detail::format("is not supported with the element type {}", code);
+}
+
+std::optional<Scalar> known_number(const Tensor& x) {
+  if (x.numel() != 1 || x.device() != Device::cpu() || x.requires_grad()) return std::nullopt;
+  return is_floating(x.dtype()) ? Scalar{x.item()} : Scalar{x.item<std::int64_t>()};
+}
+
+void check_rank(const Tensor& x, int least, int most) {
+  if (x.rank() >= least && x.rank() <= most) return;
+  detail::fail<ShapeError>("expected {} axes, but got the shape {}",
+                           least == most ? std::to_string(least) : detail::format("{} to {}", least, most), x.shape());
+}
+
+}  // namespace renshu::graph
