@@ -5,23 +5,34 @@
 #include "graph/load.hpp"
 #include "graph/rewrite/passes.hpp"
 #include "graph/runner.hpp"
+#include "ops/packed_weights.hpp"
 #include "tensor/tensor_impl.hpp"
 
 namespace renshu {
 namespace {
 
-/// A shorter list, such as the scales of a resize, may be read on the host.
-constexpr std::int64_t fewest_on_device = max_rank + 1;
+/// Shapes stay on the host, and so do a few real numbers, such as the scales of a resize.
+Tensor placed_on(Device device, const Tensor& tensor) {
+  return tensor.defined() && is_floating(tensor.dtype()) && tensor.numel() > max_rank ? tensor.to(device) : tensor;
+}
+
+void pack_weights(graph::Model& model) {
+  graph::for_each_node(model.nodes, [&](const graph::Node& node) {
+    if (node.op != "Conv" && node.op != "renshu.Conv" && node.op != "renshu.Linear") return;
+    Tensor& weight = model.values[node.inputs[1]].stored;
+    if (!weight.defined()) return;
+    weight = weight.detach();  // another program may be running with the old handle
+    detail::keep_packed(weight);
+  });
+}
 
 std::shared_ptr<const graph::Runner> make_runner(graph::Model model, Device device) {
   return std::make_shared<const graph::Runner>(std::move(model), [device](graph::Model& part) {
     const backend::MemoryUseScope use{backend::MemoryUse::weights};
     graph::simplify(part);
     graph::fuse(part);
-    for (graph::Value& value : part.values) {
-      if (!value.stored.defined() || !is_floating(value.stored.dtype())) continue;
-      if (value.stored.numel() >= fewest_on_device) value.stored = value.stored.to(device);
-    }
+    for (graph::Value& value : part.values) value.stored = placed_on(device, value.stored);
+    pack_weights(part);
   });
 }
 
@@ -51,9 +62,7 @@ const GraphInfo& Session::info() const noexcept { return runner_->info(); }
 Example Session::run(const Example& feeds, const std::vector<std::string>& fetches) const {
   const NoGrad no_grad;
   graph::Runner::Request request = runner_->request(feeds, fetches);
-  for (Tensor& feed : request.feeds) {
-    if (is_floating(feed.dtype()) && feed.numel() >= fewest_on_device) feed = feed.to(device_);
-  }
+  for (Tensor& feed : request.feeds) feed = placed_on(device_, feed);
   std::vector<Tensor> results = runner_->program(request)->run(request.feeds);
   for (Tensor& result : results) {
     // It could be a weight or a feed, which a write to it must not reach.
