@@ -71,7 +71,7 @@ Tensor finish_maximum(Op& op, const Tensor& x, const ImageWeights& windows) {
   }
   const Tensor input = detail::to_pixels(x);
   const Tensor out = detail::empty_pixels(input, {windows.down.results(), windows.across.results()}, x.size(1));
-  const Tensor winners = empty_like(out);
+  const Tensor winners = op.needs_grad() ? empty_like(out) : Tensor{};
   const detail::ImageTensors maps{windows, input};
   detail::launch(&Backend::max_pool, out, winners, input, maps.arguments());
   return op.finish(detail::from_pixels(out).to(x.dtype()),

@@ -1,6 +1,8 @@
 #include <cmath>
+#include <limits>
 
 #include <renshu/ops/arithmetic.hpp>
+#include <renshu/ops/attention.hpp>
 #include <renshu/ops/comparison.hpp>
 #include <renshu/ops/dropout.hpp>
 #include <renshu/ops/indexing.hpp>
@@ -23,6 +25,13 @@ TEST(AllClose, AllowsAnAbsoluteAndARelativeError) {
   EXPECT_FALSE(allclose(tensor({1.0}), tensor({INFINITY})));
   EXPECT_FALSE(allclose(tensor({NAN}), tensor({NAN})));
   EXPECT_FALSE(allclose(ones({2}), ones({2, 1})));
+}
+
+TEST(Attention, TellsTheLowestNumberFromMinusInfinityInItsMask) {
+  const float lowest = std::numeric_limits<float>::lowest();
+  const Tensor mask = tensor({{0.0F, lowest}, {lowest, lowest}, {-INFINITY, lowest}, {-INFINITY, -INFINITY}});
+  const Tensor values = tensor({{2.0F}, {4.0F}});
+  EXPECT_TRUE(near(attention(ones({4, 1}), values, values, {.mask = mask}), tensor({{2}, {3}, {4}, {0}})));
 }
 
 TEST(Clamp, PassesTheGradientAtBothEnds) {

@@ -53,6 +53,7 @@ class CpuBackend final : public Backend {
            const SgdStep& step) const override;
   void adam(const View& weight, const View& grad, const View& mean, const View& variance, const View& grad_scale,
             const AdamStep& step) const override;
+  const PackedKernels* packed_kernels() const override;
 };
 
 }  // namespace renshu::backend::cpu

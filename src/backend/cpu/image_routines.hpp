@@ -128,7 +128,7 @@ struct ImageRoutines {
 
   /// Makes `results.count` rows of `out`, each a blend of rows of `in`.
   void (*resample)(T* out, const T* in, Blends<T> blends, PixelRows results);
-  /// One pixel of a maximum. `winners` gets the place in the window of each.
+  /// One pixel of a maximum. `winners`, unless it is null, gets the place in the window of each.
   void (*max_of_window)(T* out, T* winners, const T* in, PixelWindow window);
   /// out += grad where `winners` is `place`.
   void (*route_to_winners)(T* out, const T* grad, const T* winners, T place, std::int64_t channels);

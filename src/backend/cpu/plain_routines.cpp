@@ -94,15 +94,22 @@ void FloatRoutines<T>::blend(T* out, const T* a, T a_scale, const T* b, T b_scal
 }
 
 template <class T>
-void FloatRoutines<T>::multiply(const BlockProduct<T>& product) {
+void plain_product(const BlockProduct<T>& product, std::int64_t b_column_stride) {
   for (std::int64_t i = 0; i < product.rows; ++i) {
     T* out = product.out + i * product.out_stride;
     if (!product.accumulate) std::fill_n(out, product.columns, T{0});
     for (std::int64_t k = 0; k < product.depth; ++k) {
       const T factor = product.a[i * product.a_row_stride + k * product.a_column_stride];
-      for (std::int64_t j = 0; j < product.columns; ++j) out[j] += factor * product.b[k * product.b_stride + j];
+      const T* b = product.b + k * product.b_stride;
+      for (std::int64_t j = 0; j < product.columns; ++j)
+        out[j] = wrapping_add(out[j], wrapping_multiply(factor, b[j * b_column_stride]));
     }
   }
+}
+
+template <class T>
+void FloatRoutines<T>::multiply(const BlockProduct<T>& product) {
+  plain_product(product, 1);
 }
 
 template <class T>
@@ -159,6 +166,8 @@ void FloatRoutines<T>::adam(const AdamStep& step, T* weight, const T* grad, T* m
 template float reduce_identity(ReduceKind);
 template double reduce_identity(ReduceKind);
 template std::int64_t reduce_identity(ReduceKind);
+template void plain_product(const BlockProduct<double>&, std::int64_t);
+template void plain_product(const BlockProduct<std::int64_t>&, std::int64_t);
 template struct Routines<double>;
 template struct Routines<std::int64_t>;
 template struct FloatRoutines<double>;

@@ -114,7 +114,8 @@ void CpuBackend::max_pool(const View& out, const View& winners, const View& in, 
     for_each_pixel(out, [&](std::int64_t image, std::int64_t y, std::int64_t x) {
       const Range rows = sources(windows.down, y);
       const Range columns = sources(windows.across, x);
-      routines.max_of_window(pixel<T>(out, image, y, x), pixel<T>(winners, image, y, x),
+      routines.max_of_window(pixel<T>(out, image, y, x),
+                             winners.data != nullptr ? pixel<T>(winners, image, y, x) : nullptr,
                              pixel<T>(in, image, rows.begin, columns.begin),
                              {.rows = rows.size(),
                               .row_stride = in.shape[2] * channels,

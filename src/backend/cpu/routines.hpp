@@ -43,6 +43,11 @@ struct BlockProduct {
   bool accumulate;
 };
 
+/// The product by its definition, for double and std::int64_t. The elements of a row of `b` lie `b_column_stride`
+/// apart.
+template <class T>
+void plain_product(const BlockProduct<T>& product, std::int64_t b_column_stride);
+
 /// Routines for float, double and std::int64_t.
 template <class T>
 struct Routines {

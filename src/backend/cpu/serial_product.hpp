@@ -14,6 +14,9 @@ struct Factor {
   const T* data;
   std::int64_t stride;
   bool transposed = false;
+
+  std::int64_t row_step() const { return transposed ? 1 : stride; }
+  std::int64_t column_step() const { return transposed ? stride : 1; }
 };
 
 /// out [rows, columns] = a [rows, depth] times b [depth, columns], or += if `accumulate`.
@@ -40,6 +43,7 @@ class SerialProducts {
 
  private:
   std::atomic<int> failure_{0};
+  Product<float> failed_{};  ///< The first that did.
 };
 
 template <>

@@ -2,10 +2,12 @@
 #include <vector>
 
 #include "backend/cpu/convolution/methods.hpp"
+#include "backend/cpu/packed/methods.hpp"
+#include "backend/cpu/packed/routines.hpp"
 #include "backend/cpu/routines.hpp"
 #include "backend/cpu/workers.hpp"
 
-// All three kernels walk over the rows of one image, the target, and read windows of another, the source. A row is cut
+// All the kernels walk over the rows of one image, the target, and read windows of another, the source. A row is cut
 // into runs whose windows have the same elements inside the source, so nothing is padded and no loop tests an edge.
 namespace renshu::backend::cpu {
 namespace {
@@ -199,5 +201,22 @@ void DepthwiseMethod<T>::weight_grad(const ConvolutionArrays& arrays) {
 
 template struct DepthwiseMethod<float>;
 template struct DepthwiseMethod<double>;
+
+std::int64_t PackedDepthwise::size(const Convolution& shape) {
+  return shape.down.size * shape.across.size * shape.groups;
+}
+
+void PackedDepthwise::pack(float* out, const View& weight, const Convolution& shape) {
+  transpose(out, weight.as<float>(), shape.groups, shape.down.size * shape.across.size);
+}
+
+void PackedDepthwise::convolve(const ConvolutionArrays& arrays, const Finish& finish) {
+  const PackedRoutines& routines = packed_routines();
+  Walk<float>{arrays, false}.run(
+      [&](std::int64_t /*worker*/, float* targets, TapRun<float> run) {
+        routines.blend_taps(targets, arrays.weight.as<float>(), run, {finish, targets - arrays.output.as<float>(), 0});
+      },
+      [](std::int64_t /*worker*/, std::int64_t /*first*/) {});
+}
 
 }  // namespace renshu::backend::cpu

@@ -2,6 +2,7 @@
 #include <vector>
 
 #include "backend/cpu/convolution/methods.hpp"
+#include "backend/cpu/convolution/tile_grid.hpp"
 #include "backend/cpu/routines.hpp"
 #include "backend/cpu/serial_product.hpp"
 #include "backend/cpu/workers.hpp"
@@ -15,16 +16,6 @@ namespace {
 using enum WinogradTransform;
 
 constexpr std::int64_t places = 16;
-
-/// How many tiles cover `size` pixels.
-std::int64_t tiles_along(std::int64_t size, std::int64_t dilation) {
-  return size / (2 * dilation) * dilation + std::min(size % (2 * dilation), dilation);
-}
-
-std::int64_t tiles_over(const View& target, const Convolution& shape) {
-  return target.shape[0] * tiles_along(target.shape[1], shape.down.dilation) *
-         tiles_along(target.shape[2], shape.across.dilation);
-}
 
 /// A matrix of [rows, channels] for each place.
 template <class T>
@@ -54,11 +45,10 @@ class Tiles {
   Tiles(const ConvolutionArrays& arrays, bool transposed)
       : target(transposed ? arrays.input : arrays.output),
         source(transposed ? arrays.output : arrays.input),
-        count(tiles_over(target, arrays.shape)),
+        grid(target.shape, 2, arrays.shape),
+        count(grid.count()),
         down_(arrays.shape.down),
         across_(arrays.shape.across),
-        tiles_down_(tiles_along(target.shape[1], down_.dilation)),
-        tiles_across_(tiles_along(target.shape[2], across_.dilation)),
         zeros_(static_cast<std::size_t>(std::max(target.shape[3], source.shape[3]))) {
     if (!transposed) return;
     for (WindowAxis* axis : {&down_, &across_}) axis->padding = 2 * axis->dilation - axis->padding;
@@ -82,34 +72,22 @@ class Tiles {
 
   const View& target;
   const View& source;
+  TileGrid grid;
   std::int64_t count;
 
  private:
   WinogradSquare<T> square(const View& images, std::int64_t tile, std::int64_t side, std::int64_t above,
                            std::int64_t left, T* outside) const {
-    const auto start = [](std::int64_t index, std::int64_t step) { return index / step * 2 * step + index % step; };
-    const std::int64_t image = tile / tiles_across_ / tiles_down_;
-    const std::int64_t top = start(tile / tiles_across_ % tiles_down_, down_.dilation) - above;
-    const std::int64_t first = start(tile % tiles_across_, across_.dilation) - left;
-    const std::int64_t height = images.shape[1];
-    const std::int64_t width = images.shape[2];
     WinogradSquare<T> pixels{};
-    for (std::int64_t i = 0; i < side; ++i) {
-      for (std::int64_t j = 0; j < side; ++j) {
-        const std::int64_t y = top + i * down_.dilation;
-        const std::int64_t x = first + j * across_.dilation;
-        const bool is_inside = y >= 0 && y < height && x >= 0 && x < width;
-        pixels[i * side + j] =
-            is_inside ? images.as<T>() + ((image * height + y) * width + x) * images.shape[3] : outside;
-      }
-    }
+    grid.for_each_pixel(images.shape, tile, side, above, left, [&](std::int64_t place, std::int64_t offset) {
+      pixels[place] = offset >= 0 ? images.as<T>() + offset : outside;
+    });
     return pixels;
   }
 
   WindowAxis down_;
   WindowAxis across_;
-  std::int64_t tiles_down_;
-  std::int64_t tiles_across_;
+
   std::vector<T> zeros_;
 };
 
@@ -172,12 +150,11 @@ void convolve(const ConvolutionArrays& arrays, bool transposed) {
 
 bool suits_winograd(const ConvolutionArrays& arrays) {
   const Convolution& shape = arrays.shape;
-  const auto fits = [](const WindowAxis& axis) { return axis.size == 3 && axis.stride == 1; };
-  if (!fits(shape.down) || !fits(shape.across) || shape.groups != 1) return false;
+  if (!has_winograd_windows(shape)) return false;
   // With few channels the transforms of the images cost more than is saved, and with few tiles that of the weight does.
   const std::int64_t pixels = arrays.output.numel() / shape.out_channels;
   return std::min(shape.in_channels, shape.out_channels) >= 24 &&
-         (tiles_over(arrays.output, shape) + 40) * 20 < pixels * 9;
+         (TileGrid{arrays.output.shape, 2, shape}.count() + 40) * 20 < pixels * 9;
 }
 
 template <class T>

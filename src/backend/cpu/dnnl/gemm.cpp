@@ -76,14 +76,17 @@ void SerialProducts::multiply(const Product<float>& product) noexcept {
   const auto& [out, out_stride, a, b, rows, columns, depth, accumulate] = product;
   const dnnl_status_t status = dnnl_sgemm(a.transposed ? 'T' : 'N', b.transposed ? 'T' : 'N', rows, columns, depth, 1,
                                           a.data, a.stride, b.data, b.stride, accumulate ? 1 : 0, out, out_stride);
-  if (status != dnnl_success) failure_ = status;
+  if (status != dnnl_success && failure_.exchange(status) == dnnl_success) failed_ = product;
   if (!has_used_dnnl()) has_multiplied.store(true, std::memory_order_relaxed);
 }
 
 void SerialProducts::check() const {
-  if (failure_ == dnnl_out_of_memory) detail::fail<OutOfMemory>("out of memory on cpu while multiplying matrices");
-  if (failure_ != dnnl_success)
-    detail::fail<Error>("oneDNN failed with status {} to multiply matrices", failure_.load());
+  if (failure_ == dnnl_success) return;
+  const Shape a{failed_.rows, failed_.depth};
+  const Shape b{failed_.depth, failed_.columns};
+  if (failure_ == dnnl_out_of_memory)
+    detail::fail<OutOfMemory>("out of memory on cpu while multiplying matrices of {} and {}", a, b);
+  detail::fail<Error>("oneDNN failed with status {} to multiply matrices of {} and {}", failure_.load(), a, b);
 }
 
 void dnnl_matmul(const View& out, const View& a, const View& b, bool accumulate) {

@@ -27,19 +27,28 @@ HWY_INLINE void for_each_pixel_block(PixelRows rows, const Body& body) {
   }
 }
 
-template <class T>
-void blend_taps(T* targets, const T* weights, TapRun<T> run) {
+/// Calls `store(offset, chunk, sum)` for each target, with the sum of `start(chunk)` and of each tap's source times
+/// weight.
+template <class T, class Start, class Store>
+HWY_INLINE void sum_taps(const T* weights, TapRun<T> run, const Start& start, const Store& store) {
   for_each_pixel_block<T>(run.targets, [=]<std::int64_t Pixels>(std::int64_t first, ChunkOf<T> chunk) HWY_ATTR {
     std::array<VecOf<T>, Pixels> sums;
-    for (std::int64_t p = 0; p < Pixels; ++p) sums[p] = every_lane(T{0});
+    for (std::int64_t p = 0; p < Pixels; ++p) sums[p] = start(chunk);
     for (const Tap<T>& tap : run.taps) {
       const auto weight = chunk.load(weights + tap.weight);
       for (std::int64_t p = 0; p < Pixels; ++p) {
         sums[p] = hn::MulAdd(weight, chunk.load(tap.source + (first + p) * run.source_step), sums[p]);
       }
     }
-    for (std::int64_t p = 0; p < Pixels; ++p) chunk.store(targets + (first + p) * run.targets.stride, sums[p]);
+    for (std::int64_t p = 0; p < Pixels; ++p) store((first + p) * run.targets.stride, chunk, sums[p]);
   });
+}
+
+template <class T>
+void blend_taps(T* targets, const T* weights, TapRun<T> run) {
+  sum_taps(
+      weights, run, [](ChunkOf<T> /*chunk*/) HWY_ATTR { return every_lane(T{0}); },
+      [=](std::int64_t offset, ChunkOf<T> chunk, VecOf<T> sum) HWY_ATTR { chunk.store(targets + offset, sum); });
 }
 
 template <class T>
@@ -89,7 +98,7 @@ void max_of_window(T* out, T* winners, const T* in, PixelWindow window) {
       }
     }
     chunk.store(out, best);
-    chunk.store(winners, winner);
+    if (winners != nullptr) chunk.store(winners, winner);
   });
 }
 
