@@ -7,6 +7,7 @@
 #include <renshu/ops/comparison.hpp>
 #include <renshu/ops/indexing.hpp>
 #include <renshu/ops/joining.hpp>
+#include <renshu/ops/unary.hpp>
 #include <renshu/tensor/creation.hpp>
 
 #include "graph/operators/arguments.hpp"
