@@ -1,23 +1,11 @@
 #include "graph/operators/arguments.hpp"
 
 #include <algorithm>
-#include <array>
-#include <utility>
 
+#include "graph/onnx/element_types.hpp"
 #include "io/readable_text.hpp"
 
 namespace renshu::graph {
-namespace {
-
-std::optional<DType> dtype_with_code(std::int64_t code) {
-  using enum DType;
-  constexpr std::array<std::pair<std::int64_t, DType>, 8> codes{
-      {{1, f32}, {2, u8}, {6, i32}, {7, i64}, {9, boolean}, {10, f16}, {11, f64}, {16, bf16}}};
-  const auto found = std::ranges::find(codes, code, &std::pair<std::int64_t, DType>::first);
-  return found == codes.end() ? std::nullopt : std::optional{found->second};
-}
-
-}  // namespace
 
 std::string_view choice(const Node& node, std::string_view attribute, std::initializer_list<std::string_view> choices) {
   const std::string_view chosen = node.text(attribute, *choices.begin());
@@ -31,13 +19,13 @@ Axes axes_or_all(const std::vector<std::int64_t>& listed, const Tensor& x) {
 }
 
 DType coded_dtype(std::int64_t code) {
-  if (const auto dtype = dtype_with_code(code)) return *dtype;
-  detail::fail<DTypeError>("the element type {} is not supported", code);
+  if (const auto dtype = dtype_of_onnx(code)) return *dtype;
+  detail::fail<DTypeError>("the element type {} is not supported", onnx_type_name(code));
 }
 
 std::string dtype_refusal(const Node& node, std::string_view attribute) {
   const std::int64_t code = node.integer(attribute, 1);
-  return dtype_with_code(code) ? "" : detail::format("is not supported with the element type {}", code);
+  return dtype_of_onnx(code) ? "" : detail::format("is not supported with the element type {}", onnx_type_name(code));
 }
 
 std::optional<Scalar> known_number(const Tensor& x) {

@@ -14,6 +14,7 @@ std::span<const Operator> control_operators();
 std::span<const Operator> convolution_operators();
 std::span<const Operator> creation_operators();
 std::span<const Operator> function_operators();
+std::span<const Operator> grid_sample_operators();
 std::span<const Operator> indexing_operators();
 std::span<const Operator> normalization_operators();
 std::span<const Operator> pooling_operators();

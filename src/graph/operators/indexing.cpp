@@ -108,8 +108,10 @@ Tensor scattered(const Tensor& table, const Tensor& rows, const Tensor& updates,
   if (reduction == "none") return scatter(table, 0, spread(rows), updates);
   if (reduction == "add") return scatter_add(table, 0, spread(rows), updates);
   if (reduction == "mean") {
-    const Tensor counts = scatter_add(ones(table.shape(), DType::f64, table.device()), 0, spread(rows), 1);
-    return (scatter_add(table.to(DType::f64), 0, spread(rows), updates.to(DType::f64)) / counts).to(table.dtype());
+    const Tensor counts = scatter_add(ones(table.shape(), DType::i64, table.device()), 0, spread(rows), 1);
+    const DType wide = is_floating(table.dtype()) ? DType::f64 : DType::i64;
+    const Tensor totals = scatter_add(table.to(wide), 0, spread(rows), updates.to(wide));
+    return (is_floating(wide) ? totals / counts : floor_divide(totals, counts)).to(table.dtype());
   }
   // Updates of one row go to different layers, which are then reduced.
   const Tensor layer = occurrences(rows, table.size(0));

@@ -14,6 +14,7 @@
 #include "graph/operators/arguments.hpp"
 #include "graph/operators/axes.hpp"
 #include "graph/operators/families.hpp"
+#include "graph/operators/interpolation.hpp"
 #include "ops/images.hpp"
 
 namespace renshu::graph {
@@ -42,7 +43,7 @@ ResizeMethod resize_method(const Node& node) {
           .aspect_policy = choice(node, "keep_aspect_ratio_policy", {"stretch", "not_larger", "not_smaller"}),
           .antialias = flag(node, "antialias"),
           .excludes_outside = flag(node, "exclude_outside"),
-          .cubic_slope = node.real("cubic_coeff_a", -0.75)};
+          .cubic_slope = node.real("cubic_coeff_a", usual_cubic_slope)};
 }
 
 /// What becomes of one axis.
@@ -54,7 +55,7 @@ struct Stretch {
   double crop_start = 0;
   double crop_end = 1;
 
-  std::int64_t length() const { return static_cast<std::int64_t>(to); }
+  std::int64_t length() const { return static_cast<std::int64_t>(std::min(to, 0x1p62)); }
   bool changes_nothing() const { return exact == from && crop_start == 0 && crop_end == 1; }
 };
 
@@ -104,7 +105,6 @@ std::vector<Stretch> stretches_of(const Call& call, const ResizeMethod& method) 
   }
   if (!sizes.empty() && x.numel() > 0) keep_aspect(stretches, method.aspect_policy);
   std::erase_if(stretches, [](const Stretch& stretch) { return stretch.changes_nothing(); });
-  for (Stretch& stretch : stretches) stretch.to = std::min(stretch.to, 2.0 * detail::max_elements);
   return stretches;
 }
 
@@ -130,13 +130,6 @@ Tensor rounded_places(const Tensor& places, std::string_view rounding) {
   return rounding == "floor" ? floor(places) : ceil(places);
 }
 
-/// Keys' cubic kernel.
-Tensor cubic_weights(const Tensor& distance, double slope) {
-  const Tensor near = ((slope + 2) * distance - (slope + 3)) * square(distance) + 1;
-  const Tensor far = slope * (distance - 1) * square(distance - 2);
-  return where(distance <= 1, near, where(distance < 2, far, 0));
-}
-
 Tensor resampled_axis(const Tensor& x, const Stretch& stretch, const Tensor& places, const ResizeMethod& method) {
   const int axis = stretch.axis;
   const auto entries = [&](const Tensor& at) { return picked(x, axis, clamp(at.to(DType::i64), 0, x.size(axis) - 1)); };
@@ -145,7 +138,7 @@ Tensor resampled_axis(const Tensor& x, const Stretch& stretch, const Tensor& pla
   const auto reach = static_cast<std::int64_t>(std::ceil((method.mode == "cubic" ? 2 : 1) / narrowing));
   const Tensor taps = floor(places) + arange(1 - reach, reach + 1, 1, x.device()).unsqueeze(1);
   const Tensor distance = abs(taps - places) * narrowing;
-  Tensor weights = method.mode == "cubic" ? cubic_weights(distance, method.cubic_slope) : relu(1 - distance);
+  Tensor weights = interpolation_weights(distance, method.mode == "cubic", method.cubic_slope);
   if (method.excludes_outside) weights = where((taps >= 0) & (taps < stretch.from), weights, 0);
   const Tensor totals = sum(weights, 0);
   weights = (weights / where(totals == 0, 1, totals)).to(x.dtype());

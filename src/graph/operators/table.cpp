@@ -10,8 +10,8 @@ struct OnnxTable {
   OnnxTable() {
     for (const auto family :
          {arithmetic_operators, attention_operators, control_operators, convolution_operators, creation_operators,
-          function_operators, indexing_operators, normalization_operators, pooling_operators, product_operators,
-          reduction_operators, resize_operators, searching_operators, shape_operators}) {
+          function_operators, grid_sample_operators, indexing_operators, normalization_operators, pooling_operators,
+          product_operators, reduction_operators, resize_operators, searching_operators, shape_operators}) {
       for (const Operator& member : family()) sorted.push_back(&member);
     }
     std::ranges::sort(sorted, {}, &Operator::name);
