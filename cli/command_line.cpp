@@ -1,17 +1,14 @@
 #include "command_line.hpp"
 
 #include <algorithm>
-#include <array>
 #include <iostream>
 
 #include <CLI/CLI.hpp>
 
 #include <renshu/core/error.hpp>
 #include <renshu/core/version.hpp>
-#include <renshu/tasks/settings.hpp>
 
 #include "command.hpp"
-#include "config_file.hpp"
 
 namespace renshu::cli {
 namespace {
@@ -46,8 +43,10 @@ CLI::Option* add_reader(CLI::App& command, const Flag& flag) {
     case Value::Count::one_or_none:
       return command.add_option_function<std::string>(flag.name, read, flag.help)->expected(0, 1);
     default:
-      return command.add_option_function<std::vector<std::string>>(
-          flag.name, [read](const std::vector<std::string>& all) { std::ranges::for_each(all, read); }, flag.help);
+      return command
+          .add_option_function<std::vector<std::string>>(
+              flag.name, [read](const std::vector<std::string>& all) { std::ranges::for_each(all, read); }, flag.help)
+          ->allow_extra_args(flag.value.count == Value::Count::many);
   }
 }
 
@@ -59,60 +58,11 @@ void add_flags(CLI::App& command, const std::vector<Flag>& flags, const std::str
   }
 }
 
-/// The value that an entry gives its flag. A relative path starts at the file's own folder.
-std::string value_for(const CLI::Option& option, const ConfigEntry& entry, const fs::path& folder) {
-  if (entry.flag == "--resume" && entry.is_boolean) return "";
-  if (entry.is_boolean != (option.get_expected_max() == 0)) {
-    throw ArgumentError{entry.flag +
-                        (entry.is_boolean ? " needs a value, not true or false" : " must be true or false")};
-  }
-  std::error_code ignored;
-  const bool is_model_path = option.get_type_name() == model_placeholder && !is_built_in_model(entry.value) &&
-                             (entry.value.starts_with('.') || fs::exists(folder / entry.value, ignored));
-  const bool is_path = option.get_type_name() == "PATH" || entry.flag == "--resume" || is_model_path;
-  return is_path && !entry.value.empty() ? (folder / entry.value).lexically_normal().string() : entry.value;
-}
-
-/// `header = false` stands for `--no-header`, and is not the same as leaving it out.
-ConfigEntry with_opposite_for_false(ConfigEntry entry) {
-  constexpr std::array<std::array<std::string_view, 2>, 5> opposites{{{"--header", "--no-header"},
-                                                                      {"--regression", "--classification"},
-                                                                      {"--decoder", "--no-decoder"},
-                                                                      {"--flip", "--no-flip"},
-                                                                      {"--freeze-batch-norm", "--train-batch-norm"}}};
-  for (const auto& [one, other] : opposites) {
-    if (!entry.is_boolean || entry.value != "false" || (entry.flag != one && entry.flag != other)) continue;
-    entry.flag = entry.flag == one ? other : one;
-    entry.value = "true";
-  }
-  return entry;
-}
-
-void apply_config(CLI::App& command, const fs::path& path) {
-  std::set<const CLI::Option*> typed;
-  for (const CLI::Option* option : command.parse_order()) {
-    typed.insert(option);
-    for (const CLI::Option* rival : option->get_excludes()) typed.insert(rival);
-  }
-  std::set<const CLI::Option*> contradicted;
-  for (const ConfigEntry& written : read_config(path)) {
-    const ConfigEntry entry = with_opposite_for_false(written);
-    try {
-      CLI::Option* option = command.get_option_no_throw(entry.flag);
-      if (option == nullptr || entry.flag == "--config" || entry.flag == "--help") {
-        throw ArgumentError{"train has no setting " + entry.flag.substr(2)};
-      }
-      const std::string value = value_for(*option, entry, path.parent_path());
-      if (typed.contains(option) || (entry.is_boolean && entry.value == "false")) continue;
-      if (contradicted.contains(option)) throw ArgumentError{entry.flag + " contradicts another setting of this file"};
-      if (!option->empty()) continue;
-      for (const CLI::Option* rival : option->get_excludes()) contradicted.insert(rival);
-      option->add_result(value);
-      option->run_callback();
-    } catch (const ArgumentError& error) {
-      throw ArgumentError{entry.place + ": " + error.what()};
-    }
-  }
+/// A settings file gives what has not been typed.
+void apply_config(const CLI::App& parser, const std::vector<Flag>& known, const fs::path& file) {
+  std::vector<std::string> typed;
+  for (const CLI::Option* option : parser.parse_order()) typed.push_back(option->get_name());
+  flags::assign_from_file(known, file, typed);
 }
 
 }  // namespace
@@ -148,7 +98,9 @@ void run_command_line(int argc, const char* const* argv) {
     CLI::App& parser = *program.get_subcommand(command.name);
     if (!parser.parsed()) continue;
     if (const CLI::Option* config = parser.get_option_no_throw("--config"); config != nullptr && !config->empty()) {
-      apply_config(parser, config->as<std::string>());
+      std::vector<Flag> known = common.flags();
+      known.insert(known.end(), command.flags.begin(), command.flags.end());
+      apply_config(parser, known, config->as<std::string>());
     }
     command.run(common.apply());
     return;

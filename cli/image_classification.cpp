@@ -1,22 +1,12 @@
-#include <map>
+
 
 #include <renshu/tasks/image_classification.hpp>
 #include <renshu/vision/image.hpp>
 
 #include "labelling.hpp"
-#include "network_flags.hpp"
 
 namespace renshu::cli {
 namespace {
-
-Value random_crop(std::optional<RandomCrop>& target) {
-  return {"NAME", [&target](const std::string& typed) {
-            const std::map<std::string, RandomCrop> kinds{
-                {"none", RandomCrop::none}, {"resized", RandomCrop::resized}, {"padded", RandomCrop::padded}};
-            if (!kinds.contains(typed)) throw ArgumentError{"cannot be '" + typed + "'; it is none, resized or padded"};
-            target = kinds.at(typed);
-          }};
-}
 
 class ImageClassification final : public LabellingFront {
  public:
@@ -25,17 +15,9 @@ class ImageClassification final : public LabellingFront {
   Task task() const override { return Task::image_classification; }
 
   std::vector<Flag> flags(Use use) override {
-    if (use == Use::inspect) return analysis_flags(analysis_);
-    if (use != Use::train && use != Use::check) return {};
-    std::vector<Flag> all = network_flags(options_.network, use);
-    all.push_back({"--labels", names(options_.labels), "The names of the classes, in order"});
-    add_flags_if(use == Use::train, all, flip_flags(options_.flip));
-    add_flags_if(
-        use == Use::train, all,
-        {{"--image-size", size(options_.image_size), "What the network sees (default: its own, or small images')"},
-         {"--random-crop", random_crop(options_.crop),
-          "none, resized or padded (default: resized; for small images none)"}});
-    return all;
+    if (use == Use::inspect) return only(flags::of(analysis_), {"--image-size,--crop", "--classes", "--width"});
+    if (use == Use::check) return only(flags::of(options_), {"--val-share", "--labels"});
+    return use == Use::train ? flags::of(options_) : std::vector<Flag>{};
   }
 
   Evaluation train(const TrainSettings& settings) const override {
@@ -55,7 +37,7 @@ class ImageClassification final : public LabellingFront {
 
   Analysis analyze(const std::string& model, const CommonSettings& common, std::int64_t batch_size,
                    const AnalysisOptions& options) const override {
-    return analyze_image_model(model, completed(analysis_, common, hub(!common.quiet), batch_size, options));
+    return analyze_images(model, analysis_, common, hub(!common.quiet), batch_size, options);
   }
 
  private:

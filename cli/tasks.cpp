@@ -3,14 +3,17 @@
 #include <algorithm>
 #include <map>
 
+#include <renshu/tasks/image_networks.hpp>
+
 namespace renshu::cli {
 
-std::vector<Flag> data_flags(TrainSettings& settings) {
-  return {{"--data", path(settings.data),
-           "A folder of pictures or of splits, or an IDX, TSV, CSV or JSON Lines file (required)"},
-          {"--val", path(settings.val), "Validation data (default: the validation or test split)"},
-          {"--train-split", text(settings.train_split), "The split to train on (default: train)"},
-          {"--val-split", text(settings.val_split), "The split to validate on"}};
+Analysis analyze_images(const std::string& model, ImageAnalysisOptions own, const CommonSettings& common,
+                        const HubOptions& hub, std::int64_t batch_size, const AnalysisOptions& analysis) {
+  own.batch_size = batch_size;
+  own.device = common.device;
+  own.hub = hub;
+  own.analysis = analysis;
+  return analyze_image_model(model, own);
 }
 
 Tasks::Tasks() {
@@ -31,9 +34,7 @@ Flag Tasks::task_argument() {
 }
 
 std::vector<Flag> Tasks::with_own_flags(std::vector<Flag> shared, Use use) {
-  add_flags_if(use != Use::check, shared,
-               {{"--revision", text(hub_.revision), "The branch, tag or commit of a Hub id (default: main)"},
-                {"--cache-dir", path(hub_.cache), "Where downloads are kept (default: the Hub's own cache)"}});
+  add_flags_if(use != Use::check, shared, flags::of(hub_));
   std::map<std::string, std::size_t> owners;
   for (const auto& front : fronts_) {
     for (const Flag& own : front->flags(use)) {

@@ -60,8 +60,9 @@ std::unique_ptr<TaskFront> image_classification_front(const HubOptions& hub);
 std::unique_ptr<TaskFront> segmentation_front(const HubOptions& hub);
 std::unique_ptr<TaskFront> text_classification_front(const HubOptions& hub);
 
-/// The flags that say where the data of a training lies.
-std::vector<Flag> data_flags(TrainSettings& settings);
+/// What the image tasks do for `inspect`, with what their `own` flags have set.
+Analysis analyze_images(const std::string& model, ImageAnalysisOptions own, const CommonSettings& common,
+                        const HubOptions& hub, std::int64_t batch_size, const AnalysisOptions& analysis);
 
 /// All tasks, for one command. Choosing one throws ArgumentError if a flag was given that it does not have.
 class Tasks {

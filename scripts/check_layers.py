@@ -29,7 +29,7 @@ FRONTS = ("src/tasks/", "src/c_api/", "cli/", "python/", "examples/", "bench/")
 SHARES_TEST_CODE = "bench/ops/"
 
 CHECKED_FOLDERS = ("include", "src", "cli", "python", "examples", "bench")
-SUFFIXES = {".cpp", ".hpp", ".h", ".cu", ".cuh"}
+SUFFIXES = {".cpp", ".hpp", ".c", ".h", ".cu", ".cuh"}
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ STANDARD_HEADER = re.compile(r"[a-z_]+|(stdbool|stddef|stdint)\.h")
 
 
 def layer_of(path: str) -> str | None:
-    match = re.match(r"(?:src|include/renshu)/([^/]+)/", path)
+    match = re.match(r"(?:src|include/renshu)/([^/]+)(/|\.h$)", path)
     return match[1] if match else None
 
 

@@ -53,7 +53,8 @@ def read_flags(build: Path) -> dict[str, list[str]]:
         words = shlex.split(entry["command"])
         kept = [word for word in words[1 : words.index("-o")] if word != "-Werror"]
         relative = [leading_root.sub(lambda match: match[1] + ("" if match[2] else "."), word) for word in kept]
-        flags[entry["file"].removeprefix(f"{root}/")] = relative + extra_flags
+        language = ["-x", "c"] if entry["file"].endswith(".c") else []
+        flags[entry["file"].removeprefix(f"{root}/")] = relative + extra_flags + language
     return flags
 
 
@@ -85,8 +86,8 @@ def neighbours(sources: list[Source]) -> Iterator[list[Source]]:
     """Groups that share a folder, and so their settings, and their flags."""
     groups = defaultdict(list)
     for source in sources:
-        # Highway includes a source again by its name.
-        is_alone = "HWY_TARGET_INCLUDE" in Path(source.path).read_text(encoding="utf-8")
+        # Each C source is a program, and Highway includes a source again by its name.
+        is_alone = source.path.endswith(".c") or "HWY_TARGET_INCLUDE" in Path(source.path).read_text(encoding="utf-8")
         groups[source.path if is_alone else str(Path(source.path).parent), source.flags].append(source)
     for group in groups.values():
         count = -(-len(group) // MOST_JOINED)
@@ -167,7 +168,7 @@ def main() -> int:
 
     flags = read_flags(options.build)
     wanted = frozenset(options.files) - UNCHECKED
-    wants_headers = any(not file.endswith(".cpp") for file in wanted)
+    wants_headers = any(not file.endswith((".cpp", ".c")) for file in wanted)
     paths = [path for path in flags if path in wanted or wants_headers]
 
     options.cache.mkdir(parents=True, exist_ok=True)

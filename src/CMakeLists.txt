@@ -12,6 +12,11 @@ target_link_libraries(renshu_objects
          OpenSSL::Crypto PNG::PNG nlohmann_json::nlohmann_json PkgConfig::libutf8proc PkgConfig::libpcre2 MeCab::MeCab
          Iconv::Iconv PkgConfig::libjpeg PkgConfig::libwebp)
 set_property(SOURCE core/version.cpp PROPERTY COMPILE_DEFINITIONS RENSHU_VERSION="${PROJECT_VERSION}")
+get_target_property(toml_folders tomlplusplus::tomlplusplus INTERFACE_INCLUDE_DIRECTORIES)
+list(REMOVE_ITEM toml_folders ${CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES})
+list(TRANSFORM toml_folders PREPEND -isystem)
+# A settings file is read in no time, but optimizing its parser takes long.
+set_property(SOURCE tasks/config_file.cpp PROPERTY COMPILE_OPTIONS ${toml_folders} -O1)
 
 file(GLOB dnnl_sources CONFIGURE_DEPENDS backend/cpu/dnnl/*.cpp)
 if(NOT OneDNN_INCLUDE_DIR IN_LIST CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES)

@@ -14,7 +14,7 @@ target_link_libraries(renshu_test_support PUBLIC renshu_objects GTest::gmock GTe
 set_property(SOURCE support/files.cpp PROPERTY COMPILE_DEFINITIONS RENSHU_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 
 # One program per folder of src/, from the *_test.cpp files and their helpers in the folder of the same name here.
-set(folders core backend tensor ops io nn data optim text vision graph train tasks)
+set(folders core backend tensor ops io nn data optim text vision graph train tasks c_api)
 if(RENSHU_BUILD_PROGRAMS)
   list(APPEND folders cli)
 endif()
@@ -32,6 +32,7 @@ foreach(folder ${folders})
 endforeach()
 
 target_link_libraries(io_tests PRIVATE OpenSSL::SSL)
+target_sources(c_api_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR}/train/failing_heap.cpp)
 
 add_subdirectory(fuzz)
 

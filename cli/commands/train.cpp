@@ -36,40 +36,10 @@ struct Arguments {
 };
 
 std::vector<Flag> flags_for(Arguments& arguments) {
-  TrainSettings& settings = arguments.settings;
-  Value snapshot = text(settings.resume, "[SNAPSHOT]");
-  snapshot.count = Value::Count::one_or_none;
-  std::vector<Flag> flags = data_flags(settings);
+  std::vector<Flag> flags = flags::of(arguments.settings);
   flags.insert(flags.begin(), arguments.tasks.task_argument());
-  flags.insert(flags.end(),
-               {{"--model", text(settings.model, model_placeholder),
-                 "One of those below, or a saved model or Hub id (required)"},
-                {"--out", path(settings.out), "The run's folder (default: result)"},
-                {"--epochs", number<double>(settings.epochs),
-                 "Passes over the data (default: 5, or more of few images; mlp 20; text 3)"},
-                {"--steps", number<std::int64_t>(settings.steps), "Updates to do", false, "--epochs"},
-                {"--batch-size", number<std::int64_t>(settings.batch_size),
-                 "Examples per batch (default: from 4 to 100, by task and model)"},
-                {"--accumulation", number<std::int64_t>(settings.accumulation), "Batches per update (default: 1)"},
-                {"--micro-batch-size", number<std::int64_t>(settings.micro_batch_size),
-                 "Examples per pass, to save memory (default: as many as fit)"},
-                {"--eval-batch-size", number<std::int64_t>(settings.eval_batch_size),
-                 "The same in evaluation (default: 250; large pictures 16; text 32)"},
-                {"--lr", number<double>(settings.lr), "The learning rate (default: by task and model)"},
-                {"--seed", number<std::uint32_t>(settings.seed), "Decides first weights and order (default: 0)"},
-                {"--resume", snapshot, "Go on from a snapshot (default: the newest in --out)"},
-                {"--overwrite", toggle(settings.overwrite), "Replace an earlier run in --out", false, "--resume"},
-                {"--config",
-                 {"FILE", [](const std::string& /*read_by_the_parser*/) {}},
-                 "A TOML file of flags; those typed here win"},
-                {"--log-every", number<std::int64_t>(settings.log_every), "Log every N steps as well as every epoch"},
-                {"--eval-every", number<std::int64_t>(settings.eval_every), "Evaluate every N steps as well"},
-                {"--save-every", number<std::int64_t>(settings.save_every), "Save a snapshot every N steps as well"},
-                {"--keep-snapshots", number<std::int64_t>(settings.keep_snapshots),
-                 "How many of the newest to keep (default: 2)"},
-                {"--tensorboard", toggle(settings.tensorboard), "Write curves for TensorBoard too"},
-                {"--dry-run", toggle(arguments.dry_run), "Predict the peak memory, and write nothing"},
-                {"--json", toggle(arguments.json), "Print that prediction as one JSON object"}});
+  flags.insert(flags.end(), {{"--dry-run", toggle(arguments.dry_run), "Predict the peak memory, and write nothing"},
+                             {"--json", toggle(arguments.json), "Print that prediction as one JSON object"}});
   return arguments.tasks.with_own_flags(std::move(flags), Use::train);
 }
 

@@ -67,6 +67,7 @@
 #include <renshu/optim/non_finite_watch.hpp>
 #include <renshu/optim/optimizer.hpp>
 #include <renshu/optim/schedule.hpp>
+#include <renshu/tasks/flags.hpp>
 #include <renshu/tasks/image_classification.hpp>
 #include <renshu/tasks/image_networks.hpp>
 #include <renshu/tasks/results.hpp>

@@ -116,8 +116,12 @@ std::vector<Prediction> ImageClassifier::predict(const Tensor& images) const {
 }
 
 std::vector<Prediction> ImageClassifier::predict(const fs::path& file) const {
-  if (is_picture(file)) return classify_pictures(*model_, read_image(file).unsqueeze(0));
+  if (is_picture(file)) return {predict_picture(read_image(file))};
   return classify(*model_, load_tensor(file), file.string());
+}
+
+Prediction ImageClassifier::predict_picture(const Tensor& image) const {
+  return classify_pictures(*model_, image.unsqueeze(0)).front();
 }
 
 Evaluation ImageClassifier::evaluate(const fs::path& data, const std::string& split) const {

@@ -51,6 +51,29 @@ class Origin final : public Extension {
   std::string model_config_;
 };
 
+/// Tells `TrainSettings::progress` of each update.
+class ProgressCall final : public Extension {
+ public:
+  explicit ProgressCall(std::function<bool(const Metrics&)> call) : call_(std::move(call)) {}
+  ExtendOptions defaults() const override { return {.priority = priority::snapshot + 1}; }
+  void initialize(Trainer& trainer) override { first_ = trainer.iteration(); }
+  void run(Trainer& trainer) override {
+    if (trainer.iteration() == first_) return;  // the turn on which it stopped an earlier run
+    Summary reported;
+    reported.add(trainer.observation());
+    Metrics metrics = reported.means();
+    metrics["iteration"] = static_cast<double>(trainer.iteration());
+    metrics["epoch"] = trainer.epoch_detail();
+    metrics["elapsed_time"] = trainer.elapsed_time();
+    metrics["progress"] = trainer.progress().value_or(0);
+    if (!call_(metrics)) throw Interrupted{"stopped by the progress callback", 0};
+  }
+
+ private:
+  std::function<bool(const Metrics&)> call_;
+  std::int64_t first_ = 0;
+};
+
 /// An interval that never comes keeps a trigger's form, so that a resumed run may add, change or drop it.
 Trigger every(std::optional<std::int64_t> steps) {
   return iterations(steps.value_or(std::numeric_limits<std::int64_t>::max()));
@@ -94,6 +117,7 @@ Trainer trainer_for(const TrainSettings& settings, const TrainingJob& job) {
     trainer.extend(BestModel{job, is_from_snapshot ? std::filesystem::absolute(*settings.resume).parent_path() : ""},
                    {.trigger = evaluating});
   }
+  if (settings.progress) trainer.extend(ProgressCall{settings.progress});
   trainer.extend(Snapshot{{.keep = snapshots_kept(settings)}}, {.trigger = saving});
   return trainer;
 }

@@ -55,6 +55,8 @@ class RENSHU_API ImageClassifier {
   std::vector<Prediction> predict(const Tensor& images) const;
   /// Classifies a JPEG, PNG or WebP picture, or the images in an IDX or .npy file.
   std::vector<Prediction> predict(const std::filesystem::path& file) const;
+  /// Classifies a u8 image [3, height, width] or [1, height, width] of any size, just as it would that image's file.
+  Prediction predict_picture(const Tensor& image) const;
   /// Judges it on one split of a folder: by default the validation split, or else the test split.
   Evaluation evaluate(const std::filesystem::path& data, const std::string& split = {}) const;
   /// Counts and measures its network on a batch of up to a million grey images. One thread may do so at a time.

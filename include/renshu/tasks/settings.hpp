@@ -47,6 +47,10 @@ struct TrainSettings {
   std::optional<std::int64_t> eval_every{};       ///< Evaluates every so many steps, as well as every epoch.
   std::optional<std::int64_t> save_every{};       ///< Saves a snapshot every so many steps, as well as every epoch.
   std::optional<std::int64_t> keep_snapshots{};   ///< How many of the newest to keep. By default 2.
+  /// Called after each update with what it reported, such as "main/loss", and with "iteration", "epoch",
+  /// "elapsed_time" and "progress", from 0 to 1. If it returns false, the job saves a snapshot and throws
+  /// `Interrupted`.
+  std::function<bool(const Metrics&)> progress{};
 };
 
 /// Whether `name` is that of a built-in model, such as "mlp". Any other is taken as a path or a Hub id.

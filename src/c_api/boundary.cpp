@@ -1,0 +1,35 @@
+#include "c_api/boundary.hpp"
+
+#include <algorithm>
+
+namespace renshu::c_api {
+
+std::vector<std::string> texts_of(const char* const* texts, std::size_t count, const char* name) {
+  std::vector<std::string> copies(count);
+  for (std::size_t i = 0; i < count; ++i) {
+    if (given(texts, name)[i] == nullptr) throw Misuse{std::string{name} + '[' + std::to_string(i) + "] is NULL"};
+    copies[i] = texts[i];
+  }
+  return copies;
+}
+
+Device computing_device(std::string_view name) {
+  const Device device{name};
+  if (std::ranges::count(available_devices(), device) > 0) return device;
+  throw ArgumentError{"the " + to_string(device) + " device cannot compute"};
+}
+
+void read_options(const char* const* options, Device& device, std::initializer_list<std::vector<flags::Flag>> known) {
+  std::vector<std::pair<std::string, std::string>> values;
+  for (; options != nullptr && options[0] != nullptr; options += 2) {
+    if (options[1] == nullptr) throw Misuse{std::string{"the option "} + options[0] + " has no value"};
+    values.emplace_back(options[0], options[1]);
+  }
+  std::string device_name = "auto";
+  std::vector<flags::Flag> all{{"--device", flags::text(device_name), "Where to compute"}};
+  for (const std::vector<flags::Flag>& part : known) all.insert(all.end(), part.begin(), part.end());
+  flags::assign(all, values);
+  device = computing_device(device_name);
+}
+
+}  // namespace renshu::c_api

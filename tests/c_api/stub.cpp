@@ -1,0 +1,1 @@
+int capi_stub;
