@@ -22,6 +22,7 @@ constexpr std::string_view overview_footer = R"(Examples:
   renshu train segmentation --model deeplab-resnet18 --init timm/resnet18.a1_in1k --data streets
   renshu check text-classification --data reviews.csv
   renshu train text-classification --model google-bert/bert-base-uncased --data reviews.csv
+  renshu run model.onnx --input pixel_values=images.npy --out answers
 
 'renshu COMMAND --help' lists a command's flags.
 Exit status: 0 done, 2 bad usage, 3 bad input, 4 out of memory,
@@ -75,8 +76,8 @@ void run_command_line(int argc, const char* const* argv) {
 
   CommonFlags common;
   add_flags(program, common.flags(), "Everywhere");
-  const std::vector<Command> commands{train_command(),   check_command(),   eval_command(),
-                                      predict_command(), inspect_command(), devices_command()};
+  const std::vector<Command> commands{train_command(),   check_command(), eval_command(),   predict_command(),
+                                      inspect_command(), run_command(),   devices_command()};
   for (const Command& command : commands) {
     CLI::App& parser = *program.add_subcommand(command.name, command.summary)->footer(command.footer);
     add_flags(parser, command.flags, "Options");

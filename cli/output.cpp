@@ -27,6 +27,11 @@ std::string for_terminal(std::string_view text, std::string_view kept) {
   return shown;
 }
 
+std::string_view start_of(std::string_view text, std::size_t bytes) {
+  while (bytes > 0 && bytes < text.size() && (static_cast<unsigned char>(text[bytes]) & 0xc0U) == 0x80) --bytes;
+  return text.substr(0, bytes);
+}
+
 std::string json_line(const Json& object) { return object.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n'; }
 
 Json json_of(const MemoryBudget& budget) {

@@ -55,6 +55,13 @@ std::vector<Flag> Tasks::with_own_flags(std::vector<Flag> shared, Use use) {
   return shared;
 }
 
+void Tasks::refuse_flags(const std::string& model) const {
+  if (!given_.empty()) throw ArgumentError{given_.front().name + " does not apply to " + model};
+  if (hub_.revision != HubOptions{}.revision || !hub_.cache.empty()) {
+    throw ArgumentError{"--revision and --cache-dir do not apply to " + model};
+  }
+}
+
 const TaskFront& Tasks::choose(Task task) const {
   for (const GivenFlag& flag : given_) {
     const auto is_tasks_own = [&](const GivenFlag& other) { return other.name == flag.name && other.owner == task; };

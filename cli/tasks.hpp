@@ -82,6 +82,9 @@ class Tasks {
   /// The one that a model is for.
   const TaskFront& of_model(const std::string& model) const { return choose(task_of_model(model, hub_)); }
 
+  /// For what belongs to no task.
+  void refuse_flags(const std::string& model) const;
+
  private:
   struct GivenFlag {
     std::string name;

@@ -1,6 +1,11 @@
-# Each example takes the number of epochs as its one argument, so that the tests can run it briefly.
+enable_language(C)
+set(CMAKE_C_STANDARD 99)
+set(CMAKE_C_EXTENSIONS OFF)
+
+# Each example takes the number of epochs as its first argument, so that the tests can run it briefly.
 function(renshu_example name expected_output)
-  add_executable(example-${name} ${name}.cpp)
+  file(GLOB source ${name}.cpp ${name}.c)
+  add_executable(example-${name} ${source})
   target_link_libraries(example-${name} PRIVATE renshu::renshu)
   if(RENSHU_BUILD_TESTS)
     add_test(NAME examples.${name}
@@ -14,7 +19,15 @@ endfunction()
 renshu_example(mnist "\n0 +[0-9.]+ +0\\.[6-9]")
 renshu_example(manual_loop "test accuracy 0\\.[6-9]")
 renshu_example(custom_op_and_extension "silent_units.*\n0 +[0-9.]+ +0\\.[6-9][0-9]* +[0-9]")
+renshu_example(train_and_predict "step 30: loss.*accuracy 0\\.[6-9].*shows trousers")
 renshu_example(gan "discriminator/loss.*\n0 +[0-9.]+ +[0-9.]+\n.*samples.npy")
+
+add_executable(example-run_graph run_graph.c)
+target_link_libraries(example-run_graph PRIVATE renshu::renshu)
+if(RENSHU_BUILD_TESTS)
+  add_test(NAME examples.run_graph COMMAND example-run_graph ${PROJECT_SOURCE_DIR}/tests/fixtures/small_graphs/affine.onnx)
+  set_tests_properties(examples.run_graph PROPERTIES PASS_REGULAR_EXPRESSION "^scores: 6.5 -5.75\n")
+endif()
 
 # These need a published model, so the tests only compile them.
 foreach(name segmentation text_classification)

@@ -2,20 +2,20 @@
 #include <iomanip>
 #include <memory>
 
+#include <renshu/graph/graph_file.hpp>
+
 #include "../command.hpp"
+#include "../graph_inspection.hpp"
 #include "../output.hpp"
 #include "../tasks.hpp"
 
 namespace renshu::cli {
 namespace {
 
-struct Arguments {
+struct Arguments : InspectRequest {
   Tasks tasks;
-  std::string model;
-  std::int64_t batch_size = 1;
-  AnalysisOptions options;
+  GraphInspection graph;
   bool dry_run = false;
-  bool json = false;
 };
 
 /// One slip in the order of the arguments must not cost a model.
@@ -33,6 +33,12 @@ void inspect(const Arguments& arguments, CommonSettings common) {
   if (arguments.dry_run) common.device = Device::meta();
   const Device device = common.device;
   check_trace(arguments.options.trace);
+  if (is_graph_file(arguments.model)) {
+    arguments.tasks.refuse_flags("a graph");
+    arguments.graph.run(arguments, device);
+    return;
+  }
+  arguments.graph.refuse_flags(arguments.model);
   const Analysis analysis = arguments.tasks.of_model(arguments.model)
                                 .analyze(arguments.model, common, arguments.batch_size, arguments.options);
   if (arguments.json) {
@@ -54,22 +60,23 @@ void inspect(const Arguments& arguments, CommonSettings common) {
 Command inspect_command() {
   const auto arguments = std::make_shared<Arguments>();
   AnalysisOptions& options = arguments->options;
-  return {
-      .name = "inspect",
-      .summary = "Count and measure a model",
-      .footer =
-          "Shows parameters, multiply-adds, time and memory per module. MODEL may also be the name of\n"
-          "a built-in model, such as resnet18 or deeplab-mobilenetv2.",
-      .flags = arguments->tasks.with_own_flags(
-          {model_argument(arguments->model),
-           {"--depth", number<int>(options.depth), "Count deeper modules with their parents (default: show all)"},
-           {"--batch-size", number<std::int64_t>(arguments->batch_size), "Inputs per step (default: 1)"},
-           {"--backward", toggle(options.backward), "Measure the backward pass too"},
-           {"--dry-run", toggle(arguments->dry_run), "Count without computing or timing, for a batch too large to run"},
-           {"--trace", text(options.trace, "FILE"), "Write a trace that Perfetto opens"},
-           {"--json", toggle(arguments->json), "Print one JSON object"}},
-          Use::inspect),
-      .run = [arguments](const CommonSettings& common) { inspect(*arguments, common); }};
+  std::vector<Flag> all = arguments->tasks.with_own_flags(
+      {model_argument(arguments->model),
+       {"--depth", number<int>(options.depth), "Count deeper modules with their parents (default: show all)"},
+       {"--batch-size", number<std::int64_t>(arguments->batch_size), "Inputs per step (default: 1)"},
+       {"--backward", toggle(options.backward), "Measure the backward pass too"},
+       {"--dry-run", toggle(arguments->dry_run), "Count without computing or timing, for a batch too large to run"},
+       {"--trace", text(options.trace, "FILE"), "Write a trace that Perfetto opens"},
+       {"--json", toggle(arguments->json), "Print one JSON object"}},
+      Use::inspect);
+  std::ranges::copy(arguments->graph.flags(), std::back_inserter(all));
+  return {.name = "inspect",
+          .summary = "Count and measure a model",
+          .footer =
+              "Shows parameters, multiply-adds, time and memory per module. MODEL may also be the name of\n"
+              "a built-in model, such as resnet18 or deeplab-mobilenetv2, or an ONNX or frozen TensorFlow graph.",
+          .flags = std::move(all),
+          .run = [arguments](const CommonSettings& common) { inspect(*arguments, common); }};
 }
 
 }  // namespace renshu::cli

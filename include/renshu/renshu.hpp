@@ -27,6 +27,7 @@
 #include <renshu/data/table.hpp>
 #include <renshu/data/walk.hpp>
 #include <renshu/graph/graph.hpp>
+#include <renshu/graph/graph_file.hpp>
 #include <renshu/graph/session.hpp>
 #include <renshu/io/archive.hpp>
 #include <renshu/io/model_files.hpp>

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <renshu/core/error.hpp>
+#include <renshu/graph/graph_file.hpp>
 #include <renshu/tensor/creation.hpp>
 
 #include "core/format.hpp"
@@ -62,23 +63,37 @@ void cut_as_asked(Model& model, const GraphOptions& options) {
   }
 }
 
-}  // namespace
-
-void prepare_model(Model& model, const GraphOptions& options) {
-  sort_nodes(model);
-  cut_as_asked(model, options);
-  check_supported(model);
-}
-
-Model load_model(const std::filesystem::path& file, const GraphOptions& options) {
+/// Reads a file, and names it in the errors of `prepare`.
+Model read_prepared(const std::filesystem::path& file, const GraphOptions& options,
+                    void (*prepare)(Model&, const GraphOptions&)) {
   const DefaultDevice literals_on{Device::cpu()};
   Model model = read_model(file, options.constants);
   try {
-    prepare_model(model, options);
+    prepare(model, options);
   } catch (const InputError& error) {
     detail::fail<InputError>("{}: {}", file, error.what());
   }
   return model;
 }
 
+void sort_and_cut(Model& model, const GraphOptions& options) {
+  sort_nodes(model);
+  cut_as_asked(model, options);
+}
+
+}  // namespace
+
+void prepare_model(Model& model, const GraphOptions& options) {
+  sort_and_cut(model, options);
+  check_supported(model);
+}
+
+Model load_model(const std::filesystem::path& file, const GraphOptions& options) {
+  return read_prepared(file, options, prepare_model);
+}
+
 }  // namespace renshu::graph
+
+renshu::GraphInfo renshu::read_graph_info(const std::filesystem::path& file, const GraphOptions& options) {
+  return graph::info_of(graph::read_prepared(file, options, graph::sort_and_cut));
+}

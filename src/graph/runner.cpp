@@ -18,6 +18,17 @@ using detail::fail;
 /// Each may hold folded weights of its own.
 constexpr std::size_t most_programs = 16;
 
+bool has_shape(const Tensor& tensor, const std::vector<Dimension>& axes) {
+  return std::ranges::equal(tensor.shape(), axes,
+                            [](std::int64_t size, const Dimension& axis) { return axis.size.value_or(size) == size; });
+}
+
+std::string listed_values(const std::vector<ValueInfo>& values) {
+  return values.empty() ? " none" : "\n  " + detail::join(values, "\n  ");
+}
+
+}  // namespace
+
 GraphInfo info_of(const Model& model) {
   GraphInfo info{.format = model.format, .metadata = model.metadata};
   for (const ValueId input : model.inputs) info.inputs.push_back(model.values[input].info);
@@ -32,17 +43,6 @@ GraphInfo info_of(const Model& model) {
   }
   return info;
 }
-
-bool has_shape(const Tensor& tensor, const std::vector<Dimension>& axes) {
-  return std::ranges::equal(tensor.shape(), axes,
-                            [](std::int64_t size, const Dimension& axis) { return axis.size.value_or(size) == size; });
-}
-
-std::string listed_values(const std::vector<ValueInfo>& values) {
-  return values.empty() ? " none" : "\n  " + detail::join(values, "\n  ");
-}
-
-}  // namespace
 
 ValueNames::ValueNames(const Model& model) {
   const auto add = [&](ValueId id) {

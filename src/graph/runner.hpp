@@ -70,6 +70,8 @@ class Runner {
   mutable std::map<std::pair<std::vector<ValueId>, std::vector<ValueId>>, std::shared_ptr<const Program>> programs_;
 };
 
+GraphInfo info_of(const Model& model);
+
 /// Those of `candidates` that the model's nodes or outputs read.
 std::vector<ValueId> inputs_in_use(const Model& model, const std::vector<ValueId>& candidates);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <renshu/graph/graph_file.hpp>
 #include <renshu/io/tensor_files.hpp>
 #include <renshu/train/extensions/snapshot.hpp>
 #include <renshu/vision/network_config.hpp>
@@ -20,6 +21,14 @@ bool is_hub_id(const std::string& name) {
   const fs::path path = name;
   return path.is_relative() && std::distance(path.begin(), path.end()) == 2 && path.has_filename() &&
          !is_present(*path.begin());
+}
+
+void refuse_graph(const std::string& name) {
+  if (!is_graph_file(name) || is_hub_id(name)) return;
+  throw ArgumentError{
+      fmt::format("{} is an ONNX or TensorFlow graph, and no model of a task; `renshu run` and a Session run it on "
+                  "arrays, and rs::Graph trains it",
+                  name)};
 }
 
 std::string absolute_unless_hub_id(const std::string& name) {
@@ -72,6 +81,7 @@ bool is_built_in_model(std::string_view name) {
 }
 
 Task task_of_model(const std::string& model, const HubOptions& hub) {
+  tasks::refuse_graph(model);
   if (is_built_in_model(model) && !tasks::is_present(model)) {
     return is_deeplab(model) ? Task::segmentation : Task::image_classification;
   }

@@ -15,6 +15,9 @@ namespace renshu::tasks {
 /// Whether a name is no path, and has the form of a Hub id.
 bool is_hub_id(const std::string& name);
 
+/// Throws ArgumentError, with what to do instead, if a name is that of a graph.
+void refuse_graph(const std::string& name);
+
 /// A model's name in a form that means the same from any folder, even once its files have gone.
 std::string absolute_unless_hub_id(const std::string& name);
 

@@ -176,6 +176,7 @@ void check_data_settings(const TrainSettings& settings) {
 void check_settings(const TrainSettings& settings, std::string_view models) {
   check_data_settings(settings);
   if (settings.model.empty()) throw ArgumentError{fmt::format("--model is required: {}", models)};
+  refuse_graph(settings.model);
   if (settings.epochs && settings.steps) throw ArgumentError{"give either --epochs or --steps, not both"};
   check_positive(settings.epochs, "--epochs");
   check_positive(settings.steps, "--steps");

@@ -1,1 +1,0 @@
-int capi_stub;
