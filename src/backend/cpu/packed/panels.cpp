@@ -31,15 +31,16 @@ void pack_panels(float* out, const float* filters, std::int64_t columns, std::in
 
 ProductShares::ProductShares(std::int64_t rows, std::int64_t columns, std::int64_t depth, std::int64_t unit)
     : workers_(rows * columns, depth / products_per_element), rows_(rows), columns_(columns), unit_(unit) {
-  // Fetching a column of weights takes about as long as multiplying it by this many rows, and the same the other way
-  // round.
-  constexpr std::int64_t fetch_cost = 12;
+  // Fetching a column of weights costs about as much as this many rows. Fetching a row costs more, since the kernels
+  // before and after share rows, which would otherwise stay in their thread's cache.
+  constexpr std::int64_t column_cost = 6;
+  constexpr std::int64_t row_cost = 32;
   std::int64_t least = std::numeric_limits<std::int64_t>::max();
   for (std::int64_t across = 1; across <= count(); ++across) {
     if (count() % across != 0) continue;
     std::int64_t widest = 0;
     for (std::int64_t part = 0; part < across; ++part) widest = std::max(widest, columns_of(part, across).size());
-    const std::int64_t cost = (detail::ceil_div(rows, count() / across) + fetch_cost) * (widest + fetch_cost);
+    const std::int64_t cost = (detail::ceil_div(rows, count() / across) + column_cost) * (widest + row_cost);
     if (cost >= least) continue;
     least = cost;
     across_ = across;

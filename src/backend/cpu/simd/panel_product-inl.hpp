@@ -102,8 +102,10 @@ void multiply_panel_block(const PanelBlock& block) {
   const std::int64_t higher = block.rows % tiles;
   for (std::int64_t tile = 0, row = 0; tile < tiles; ++tile) {
     const std::int64_t count = height + (tile < higher ? 1 : 0);
+    // The first tiles fetch the next block of weights, and the others the rows that come soon.
     const std::int64_t fetched = tile * depth * lanes;
-    by_rows[count - 1](block, row, count, block.weights + (fetched < size ? size + fetched : 0));
+    const float* soon = block.left.starts[std::min(row + 2 * panel_tile_rows, block.rows - 1)];
+    by_rows[count - 1](block, row, count, fetched < size ? block.weights + size + fetched : soon);
     row += count;
   }
 }
