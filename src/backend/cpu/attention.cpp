@@ -99,8 +99,12 @@ class HeadTask {
   Matrix<T> key_rows(const View& view) const { return rows_of(view, first_key_); }
 
   void transpose(Matrix<T> columns, Matrix<T> rows, T factor) const {
-    for (std::int64_t j = 0; j < keys_; ++j) {
-      for (std::int64_t k = 0; k < size_; ++k) columns.row(k)[j] = rows.row(j)[k] * factor;
+    // A cache line is written at a time, which is several times faster than an element of each.
+    for (std::int64_t first = 0; first < keys_; first += 16) {
+      const std::int64_t end = std::min(first + 16, keys_);
+      for (std::int64_t k = 0; k < size_; ++k) {
+        for (std::int64_t j = first; j < end; ++j) columns.row(k)[j] = rows.row(j)[k] * factor;
+      }
     }
     for (std::int64_t k = 0; k < size_; ++k) std::fill(columns.row(k) + keys_, columns.row(k) + span_, T{0});
   }
