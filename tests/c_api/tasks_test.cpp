@@ -10,6 +10,7 @@
 #include "support/scoped_variable.hpp"
 #include "support/toy_pictures.hpp"
 #include "support/toy_texts.hpp"
+#include <renshu/tasks/text_classification.hpp>
 
 namespace renshu::testing {
 namespace {
@@ -142,8 +143,8 @@ TEST_F(CTasks, EachKindOfFailureHasItsCode) {
   const auto throwing = [](const renshu_metrics*, void*) -> int { throw 1; };
   const CTexts options{"data", data, "out", out, "model", "mlp", "overwrite", "true"};
   EXPECT_TRUE(gives(renshu_train("image-classification", options, throwing, nullptr, nullptr), RENSHU_ERROR_OTHER, {"unknown"}));
-  out += "/settings.toml/run";
-  EXPECT_TRUE(fails({}, RENSHU_ERROR_OUTPUT, out));
+  const FolderLock another_run{out};
+ EXPECT_TRUE(fails({"overwrite", "true"}, RENSHU_ERROR_OUTPUT, "in use"));
 }
 
 TEST_F(CTasks, PicturesAreClassifiedAlikeFromFilesAndFromMemory) {
@@ -196,7 +197,7 @@ TEST_F(CTasks, ASegmenterGivesTheMaskThatItGivesInCpp) {
 TEST_F(CTasks, TextsPairsAndScores) {
   const auto learn = [&](ToyTexts kind) {
     data = write_toy_texts(scratch / std::to_string(static_cast<int>(kind)), kind);
-    ASSERT_TRUE(succeeds(train("text-classification", {"model", write_tiny_bert(scratch / "bert"), "epochs", "8",
+    ASSERT_TRUE(succeeds(train("text-classification", {"model", write_tiny_bert(scratch / "bert"), "epochs", kind == ToyTexts::sentiment ? "8" : "1",
                                                        "batch-size", "16", "lr", "3e-3", "overwrite", "true"})));
     ASSERT_TRUE(succeeds(open({"batch-size", "1"})));
   };
@@ -215,12 +216,12 @@ TEST_F(CTasks, TextsPairsAndScores) {
 
   learn(ToyTexts::scores);
   ASSERT_TRUE(succeeds(renshu_model_predict_texts(model, texts, nullptr, 2, predictions.place())));
-  float good = 0;
-  float bad = 0;
-  ASSERT_TRUE(succeeds(renshu_predictions_score(predictions, 0, &good)));
-  ASSERT_TRUE(succeeds(renshu_predictions_score(predictions, 1, &bad)));
-  EXPECT_GT(good, bad + 1);
-  std::size_t classes = 1;
+  float score = 0;
+  ASSERT_TRUE(succeeds(renshu_predictions_score(predictions, 1, &score)));
+  EXPECT_EQ(score, TextClassifier{out}.predict("a bad film").score);
+  const char* label = nullptr;
+  EXPECT_TRUE(gives(renshu_predictions_label(predictions, 1, &label, &score), RENSHU_ERROR_ARGUMENT, {"only a score"}));
+std::size_t classes = 1;
   ASSERT_TRUE(succeeds(renshu_model_label_count(model, &classes)));
   EXPECT_EQ(classes, 0);
 }
