@@ -1,4 +1,7 @@
+#include <limits>
+
 #include <renshu/core/error.hpp>
+#include <renshu/core/files.hpp>
 
 #include "core/format.hpp"
 #include "graph/readers.hpp"
@@ -6,7 +9,13 @@
 namespace renshu::graph {
 
 Model read_model(const std::filesystem::path& file, const Example& /*constants*/) {
-  detail::fail<InputError>("{}: this is no graph that can be read", file);
+  // Protobuf allows no larger message.
+  const std::string bytes = read_file(file, std::numeric_limits<std::int32_t>::max());
+  try {
+    return read_onnx(bytes, file.parent_path());
+  } catch (const InputError& error) {
+    detail::fail<InputError>("{}: {}", file, error.what());
+  }
 }
 
 }  // namespace renshu::graph
