@@ -6,3 +6,6 @@ if(RENSHU_BUILD_TESTS)
   add_test(NAME bench.mlp COMMAND renshu-bench mlp --json --steps 2 --warmup 1)
   set_tests_properties(bench.mlp PROPERTIES PASS_REGULAR_EXPRESSION [[^{"step_ms": [0-9.]+, "peak_rss_mb": [0-9.]+]])
 endif()
+
+add_executable(renshu-session-bench session.cpp)
+target_link_libraries(renshu-session-bench PRIVATE renshu::renshu)
