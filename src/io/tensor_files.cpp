@@ -1,6 +1,7 @@
 #include <renshu/io/tensor_files.hpp>
 
 #include "core/atomic_file.hpp"
+#include "core/format.hpp"
 #include "io/file_kind.hpp"
 #include "io/gzip_stream.hpp"
 #include "io/idx.hpp"
@@ -9,6 +10,8 @@
 #include "io/pytorch/torch_file.hpp"
 #include "io/safetensors.hpp"
 #include "io/stored_array.hpp"
+#include "io/tensorflow/checkpoint.hpp"
+#include "io/tensorflow/sorted_table.hpp"
 
 // Opens a path, and hands it to the reader that its content calls for.
 namespace renshu {
@@ -50,6 +53,12 @@ Tensor load_tensor(const std::filesystem::path& path) {
 
 Bundle load_bundle(const std::filesystem::path& path, const NameFilter& wanted) {
   const NameFilter filter = [&](std::string_view name) { return !wanted || wanted(name); };
+  const std::optional<std::filesystem::path> prefix = find_tensorflow_checkpoint(path);
+  const auto read_checkpoint = [&](const std::filesystem::path& found) {
+    return detail::read_checkpoint_variables(detail::read_checkpoint_index(found), filter);
+  };
+  // Any file may be called an index, so its content comes first.
+  if (prefix && path != prefix->string() + ".index") return read_checkpoint(*prefix);
   const detail::InputFile file{path};
   detail::FileStream stream{file};
   const FileKind kind = detail::file_kind(stream.first_bytes());
@@ -57,6 +66,13 @@ Bundle load_bundle(const std::filesystem::path& path, const NameFilter& wanted) 
   if (kind == FileKind::zip && detail::is_torch_archive(file)) return detail::read_torch_archive(file, filter);
   if (kind == FileKind::zip) return detail::read_npz(file, filter);
   if (kind == FileKind::safetensors) return detail::read_safetensors(file, filter);
+  if (prefix) return read_checkpoint(*prefix);
+  if (detail::is_sorted_table(file)) {
+    detail::fail<InputError>(
+        "'{}' seems to be a checkpoint in one file, as TensorFlow wrote them before 0.12, which is not read; restore "
+        "it and save it again with tf.compat.v1.train.Saver",
+        path);
+  }
   detail::fail_foreign(stream, "an .npz, .safetensors or PyTorch file");
 }
 

@@ -1,11 +1,11 @@
 #include "io/tfrecord.hpp"
 
-#include <array>
 #include <bit>
 #include <cstdint>
 #include <cstring>
 
 #include "core/input_file.hpp"
+#include "io/crc32c.hpp"
 
 namespace renshu::detail {
 namespace {
@@ -16,27 +16,12 @@ constexpr std::size_t record_length_bytes = 8;
 constexpr std::size_t checksum_bytes = 4;
 constexpr std::size_t header_bytes = record_length_bytes + checksum_bytes;
 
-// Castagnoli's polynomial, which zlib lacks.
-constexpr auto crc_table = [] {
-  std::array<std::uint32_t, 256> table{};
-  for (std::uint32_t byte = 0; byte < table.size(); ++byte) {
-    std::uint32_t remainder = byte;
-    for (int bit = 0; bit < 8; ++bit) remainder = (remainder >> 1U) ^ ((remainder & 1U) * 0x82f63b78U);
-    table[byte] = remainder;
-  }
-  return table;
-}();
-
 template <class Number>
 std::string bytes_of(Number number) {
   return {reinterpret_cast<const char*>(&number), sizeof number};
 }
 
-std::string checksum_of(std::string_view bytes) {
-  std::uint32_t crc = ~0U;
-  for (const char byte : bytes) crc = (crc >> 8U) ^ crc_table[(crc ^ static_cast<unsigned char>(byte)) & 0xffU];
-  return bytes_of(std::rotr(~crc, 15) + 0xa282ead8U);
-}
+std::string checksum_of(std::string_view bytes) { return bytes_of(Crc32c{}.add(bytes).masked()); }
 
 bool ends_with_its_checksum(std::string_view bytes) {
   return bytes.size() >= checksum_bytes && bytes.ends_with(checksum_of(bytes.substr(0, bytes.size() - checksum_bytes)));
