@@ -178,7 +178,7 @@ TrainingJob network_job(TrainSettings& settings, ImageTrainOptions options, Weig
 /// Where the model to start from has gone, a resumed run tells what it was.
 bool trains_mlp(const TrainSettings& settings) {
   if (is_built_in_model(settings.model)) return settings.model == "mlp";
-  if (tasks::is_hub_id(settings.model)) return false;
+  if (tasks::is_hub_id(settings.model) || tasks::is_tensorflow_checkpoint(settings.model)) return false;
   fs::path model = settings.model;
   if (!tasks::is_present(model) && settings.resume) model = settings.resume->empty() ? settings.out : *settings.resume;
   const std::optional<tasks::ModelConfig> config = tasks::config_of_model(fs::absolute(model).string(), {});

@@ -5,7 +5,7 @@
 #include <renshu/graph/graph_file.hpp>
 #include <renshu/io/tensor_files.hpp>
 #include <renshu/train/extensions/snapshot.hpp>
-#include <renshu/vision/network_config.hpp>
+#include <renshu/vision/network_files.hpp>
 
 #include "tasks/run_folder.hpp"
 #include "tasks/settings_file.hpp"
@@ -34,6 +34,10 @@ void refuse_graph(const std::string& name) {
 std::string absolute_unless_hub_id(const std::string& name) {
   if (name.empty() || is_hub_id(name)) return name;
   return (fs::absolute(name) / "").lexically_normal().parent_path().string();
+}
+
+bool is_tensorflow_checkpoint(const std::string& name) {
+  return !is_hub_id(name) && !saved_model_in(name) && !task_of_run(name) && find_tensorflow_checkpoint(name);
 }
 
 ModelFiles files_of_model(const std::string& name, const HubOptions& hub) {
@@ -84,6 +88,10 @@ Task task_of_model(const std::string& model, const HubOptions& hub) {
   tasks::refuse_graph(model);
   if (is_built_in_model(model) && !tasks::is_present(model)) {
     return is_deeplab(model) ? Task::segmentation : Task::image_classification;
+  }
+  if (tasks::is_tensorflow_checkpoint(model)) {
+    return is_deeplab(ImageCheckpoint::from_tensorflow(model).config().architecture) ? Task::segmentation
+                                                                                     : Task::image_classification;
   }
   const std::optional<tasks::ModelConfig> config = tasks::config_of_model(model, hub);
   if (!config) return tasks::task_of_run(model).value_or(Task::image_classification);

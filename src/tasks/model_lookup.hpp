@@ -21,6 +21,9 @@ void refuse_graph(const std::string& name);
 /// A model's name in a form that means the same from any folder, even once its files have gone.
 std::string absolute_unless_hub_id(const std::string& name);
 
+/// Whether a name means a checkpoint of TensorFlow's, and no model or run that has one beside it.
+bool is_tensorflow_checkpoint(const std::string& name);
+
 /// The files of a run's model, a saved model or a Hub id.
 ModelFiles files_of_model(const std::string& name, const HubOptions& hub);
 

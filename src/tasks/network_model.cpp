@@ -90,6 +90,14 @@ std::optional<ImageCheckpoint> newer_snapshot(const fs::path& run, const ModelCo
   return std::nullopt;
 }
 
+StoredModel from_tensorflow(const std::string& name, const std::vector<CellBranch>& cell) {
+  const ImageCheckpoint weights = ImageCheckpoint::from_tensorflow(name, cell);
+  say(weights.assumptions());
+  const ImageNetworkConfig& config = weights.config();
+  if (config.labels.empty()) return {.model = {.config = config}, .weights = weights};
+  return {.model = NetworkModel::described_by(ModelConfig{weights.name(), to_json(config)}), .weights = weights};
+}
+
 /// `file` is the model's `config_of_model`.
 ImageCheckpoint newest_weights(const std::string& name, const ModelConfig& file, const HubOptions& hub) {
   if (std::error_code ignored; fs::is_regular_file(name, ignored)) return checkpoint_in(name, file);
@@ -106,10 +114,12 @@ NetworkModel NetworkModel::described_by(const ModelConfig& file) {
   return model;
 }
 
-std::optional<StoredModel> StoredModel::find(const std::string& name, const HubOptions& hub) {
+std::optional<StoredModel> StoredModel::find(const std::string& name, const HubOptions& hub,
+                                             const std::vector<CellBranch>& cell) {
   if (!is_hub_id(name) && hub.revision != HubOptions{}.revision) {
     throw ArgumentError{fmt::format("--revision is for a Hub id, which {} is not", name)};
   }
+  if (is_tensorflow_checkpoint(name)) return from_tensorflow(name, cell);
   const std::optional<ModelConfig> file = config_of_model(name, hub);
   if (!file || describes_mlp(*file)) return std::nullopt;
   StoredModel stored{.model = NetworkModel::described_by(*file), .weights = newest_weights(name, *file, hub)};

@@ -31,8 +31,9 @@ struct NetworkModel {
 
   /// What a config.json describes, without a network.
   static NetworkModel described_by(const ModelConfig& file);
-  /// Opens a run's folder, a snapshot, a saved model or a Hub id, on the CPU and in evaluation mode. A run is read from
-  /// its newest sound weights. Gives nothing for an mlp, and for whatever has no config.json.
+  /// Opens a run's folder, a snapshot, a saved model, a Hub id or a TensorFlow checkpoint, on the CPU and in evaluation
+  /// mode. A run is read from its newest sound weights. Gives nothing for an mlp, and for whatever else has no
+  /// config.json.
   static std::optional<NetworkModel> open(const std::string& name, const HubOptions& hub);
 
   /// Writes a saved model, which has been trained for `iteration` steps.
@@ -50,8 +51,9 @@ struct StoredModel {
   NetworkModel model;
   ImageCheckpoint weights;
 
-  /// Takes what `NetworkModel::open` does.
-  static std::optional<StoredModel> find(const std::string& name, const HubOptions& hub);
+  /// Takes what `NetworkModel::open` does. `cell` is for a TensorFlow checkpoint, which does not record its own.
+  static std::optional<StoredModel> find(const std::string& name, const HubOptions& hub,
+                                         const std::vector<CellBranch>& cell = {});
 };
 
 /// Whether a config.json is that of an mlp.

@@ -70,13 +70,14 @@ bool suit(ImageNetworkConfig& config, const ImageCheckpoint& checkpoint) {
   return true;
 }
 
-StoredModel starting_model(const std::string& name, const HubOptions& hub) {
-  if (std::optional<StoredModel> stored = StoredModel::find(name, hub)) return *std::move(stored);
+StoredModel starting_model(const std::string& name, const HubOptions& hub, const std::vector<CellBranch>& cell) {
+  if (std::optional<StoredModel> stored = StoredModel::find(name, hub, cell)) return *std::move(stored);
   if (task_of_run(name) && !saved_model_in(name)) {
     throw InputError{fmt::format("the run in {} has no model or sound snapshot of a convolutional network yet", name)};
   }
   if (!is_present(name)) throw InputError{fmt::format("there is no model at {}", name)};
-  throw InputError{fmt::format("{} is no run, snapshot or saved model of a convolutional network", name)};
+  throw InputError{
+      fmt::format("{} is no run, snapshot, saved model or TensorFlow checkpoint of a convolutional network", name)};
 }
 
 }  // namespace
@@ -149,15 +150,16 @@ std::optional<NetworkModel> NetworkTraining::resumed_model() const {
   return std::nullopt;
 }
 
-NetworkModel NetworkTraining::first_model() {
+NetworkModel NetworkTraining::first_model(const std::vector<CellBranch>& cell) {
   std::optional<NetworkModel> model = resumed_model();
   if (!model && is_built_in_model(run_.model)) {
     model = {.config = image_network_config(run_.model)};
-    has_usual_head_ =
-        own_.init.empty() || !suit(model->config, checkpoint_.emplace(starting_model(own_.init, own_.hub).weights));
+    has_usual_head_ = own_.init.empty() ||
+                      !suit(model->config, checkpoint_.emplace(starting_model(own_.init, own_.hub, cell).weights));
   } else if (!model) {
-    if (!is_present(run_.model) && !is_hub_id(run_.model)) refuse_unknown_model(task_, run_.model);
-    StoredModel stored = starting_model(run_.model, own_.hub);
+    if (!is_present(run_.model) && !is_hub_id(run_.model) && !is_tensorflow_checkpoint(run_.model))
+      refuse_unknown_model(task_, run_.model);
+    StoredModel stored = starting_model(run_.model, own_.hub, cell);
     model = std::move(stored.model);
     checkpoint_ = stored.weights;
   }

@@ -18,7 +18,8 @@ class NetworkTraining {
   NetworkTraining(Task task, TrainSettings settings, NetworkTrainOptions options);
 
   /// The model to train, as yet without a network. Its classes and its input are for the task to settle.
-  NetworkModel first_model();
+  /// `cell` is the one that the user has given, if any.
+  NetworkModel first_model(const std::vector<CellBranch>& cell = {});
   /// Settles the batch size, the length and the rates.
   void fit_to_data(std::int64_t images, std::int64_t usual_batch_size);
   /// Gives the model its network.

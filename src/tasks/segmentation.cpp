@@ -194,7 +194,8 @@ tasks::MaskStyle style_of(const SegmentationData& data, const MaskCoding& coding
 tasks::TrainingJob job_for(NetworkTraining& training, SegmentationTrainOptions options, Weights weights) {
   const TrainSettings& run = training.settings();
   set_seed(run.seed);
-  NetworkModel model = training.first_model();
+  NetworkModel model = training.first_model(options.form.cell.empty() ? std::vector<CellBranch>{}
+                                                                      : read_dense_prediction_cell(options.form.cell));
   tasks::apply_form(options.form, model.config);
   if (!options.masks.ignore_label && model.masks.ignore_label != ignored_pixel)
     options.masks.ignore_label = model.masks.ignore_label;

@@ -298,6 +298,36 @@ TEST_F(Segmentation, StartsFromOtherLibrariesCheckpoints) {
   EXPECT_TRUE(contains(log.text(), {"all weights come from " + deeplab, classifier + ": backbone; new"}));
 }
 
+TEST_F(Segmentation, StartsFromTensorflowsCheckpoints) {
+  const std::string xception = fixture("tensorflow/xception/model.ckpt-30000");
+  const std::string classifier = fixture("tensorflow/xception_imagenet");
+  EXPECT_EQ(task_of_model(xception), Task::segmentation);
+  EXPECT_EQ(task_of_model(classifier), Task::image_classification);
+  EXPECT_EQ(Segmenter{xception}.predict(toy_scene(1).image).shape(), (Shape{32, 40}));
+
+  const CapturedLog log;
+  settings.overwrite = true;
+  settings.steps = 1;
+  settings.model = xception;
+  options = {.form = {.atrous_rates = {{1, 2, 3}}}, .masks = {.labels = {"a", "b", "c"}}};
+  train();
+  EXPECT_TRUE(contains(log.text(), {"does not record these", "all weights come from " + xception}));
+  EXPECT_TRUE(contains(read_file(settings.out / "settings.toml"), {"\"1,2,3\""}));
+  settings.model = "deeplab-xception65";
+  options.network.init = classifier;
+  train();
+  EXPECT_TRUE(contains(log.text(), {"imagenet/model.ckpt-30000: backbone; new"}));
+
+  settings.model = "deeplab-mobilenetv2";
+  options = {.network = {.init = fixture("tensorflow/mobilenet_cell/model.ckpt-30000.index")}};
+  EXPECT_TRUE(throws<InputError>([&] { train(); }, {"--cell"}));
+  options.form.cell = scratch / "cell.json";
+  write_file(options.form.cell,
+             R"([{"op": "conv", "input": -1, "kernel": 3}, {"op": "conv", "input": 0, "kernel": 1}])");
+  train();
+  EXPECT_TRUE(contains(log.text(), {"all weights come from " + fixture("tensorflow/mobilenet_cell").string()}));
+}
+
 TEST_F(Segmentation, PlansItsMemoryAndEvaluatesManyImagesInThatOfFew) {
   const MemoryPlan plan = plan_segmentation(settings, options);
   EXPECT_FALSE(fs::exists(settings.out));

@@ -16,8 +16,9 @@ namespace renshu {
 /// How a convolutional network is trained. What is left unset has a default that suits a small data set, and an option
 /// that would have no effect is an error.
 struct NetworkTrainOptions {
-  std::string init{};  ///< A run's folder, a snapshot, a saved model or a Hub id to start a built-in network from.
-  HubOptions hub{};    ///< How Hub ids are looked up.
+  /// A run's folder, a snapshot, a saved model, a Hub id or a TensorFlow checkpoint to start a built-in network from.
+  std::string init{};
+  HubOptions hub{};                   ///< How Hub ids are looked up.
   std::optional<double> val_share{};  ///< Without validation data, this much is held out. By default 0.1.
   std::optional<double> width{};      ///< Multiplies the channels of a backbone that starts at random.
 

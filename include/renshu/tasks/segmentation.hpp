@@ -78,7 +78,7 @@ struct SegmentedFile {
 ///     const rs::Tensor mask = model.predict("street.jpg");
 class RENSHU_API Segmenter {
  public:
-  /// Opens a run's folder, one of its snapshots, a saved model or a Hub id.
+  /// Opens a run's folder, one of its snapshots, a saved model, a Hub id or a TensorFlow checkpoint.
   explicit Segmenter(const std::string& model, const SegmenterOptions& options = {});
 
   /// The names of the classes.

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include <renshu/io/model_files.hpp>
 #include <renshu/io/tensor_files.hpp>
@@ -28,6 +29,9 @@ class RENSHU_API ImageCheckpoint {
   ImageCheckpoint(const ModelFiles& files);
   /// Tensors under our own names, such as `read_weights` finds in a snapshot. `name` stands for them in messages.
   ImageCheckpoint(std::string name, ImageNetworkConfig config, Bundle weights);
+  /// A MobileNetV2, an Xception-65 or a DeepLab on either, in a checkpoint that `find_tensorflow_checkpoint` finds. Its
+  /// form is told by its variables. If it has a dense prediction cell other than the published one, give that.
+  static ImageCheckpoint from_tensorflow(const std::filesystem::path& path, const std::vector<CellBranch>& cell = {});
 
   /// Its folder, file or id.
   const std::string& name() const noexcept;
@@ -66,8 +70,8 @@ struct StartedImageNetwork {
 };
 
 /// Builds `config` with a checkpoint's backbone, and as much of its head as has the same form. The logits are kept if
-/// the labels name or number the stored classes, in any order. Throws an InputError that names each missing or
-/// misshapen tensor.
+/// the labels name or number the stored classes, in any order, or are as many as TensorFlow's. Throws an InputError
+/// that names each missing or misshapen tensor.
 RENSHU_API StartedImageNetwork start_image_network(const ImageNetworkConfig& config, const ImageCheckpoint& checkpoint,
                                                    const StartOptions& options = {});
 

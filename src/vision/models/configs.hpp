@@ -35,6 +35,11 @@ ImageNetworkConfig read_transformers_config(const JsonValue& json, const JsonVal
 /// The name under which a checkpoint holds one of our tensors, less the prefix of transformers' base model.
 std::string stored_name(const StoredConfig& stored, const std::string& name);
 
+/// The paths in a network of MobileNetV2's blocks after the first, which others number in one row.
+std::vector<std::string> expanding_mobilenet_blocks();
+/// "0", "1" and so on.
+std::vector<std::string> numbered_labels(std::int64_t count);
+
 /// A number for both sides, or [height, width].
 Size2d read_size(const JsonValue& json, std::int64_t most);
 /// A number or a list of them.

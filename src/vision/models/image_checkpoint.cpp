@@ -45,17 +45,18 @@ ImageCheckpoint::ImageCheckpoint(StoredNetwork stored)
 ImageCheckpoint::ImageCheckpoint(const ModelFiles& files)
     : ImageCheckpoint([&] {
         const StoredConfig stored = read_config_files(files);
-        return StoredNetwork{files.name(), stored, [files, stored] { return read_weight_files(files, stored); }};
+        return StoredNetwork{files.name(), stored.config,
+                             [stored](const std::string& ours) { return detail::stored_name(stored, ours); },
+                             [files, stored] { return read_weight_files(files, stored); }};
       }()) {}
 
 ImageCheckpoint::ImageCheckpoint(std::string name, ImageNetworkConfig config, Bundle weights)
-    : ImageCheckpoint(StoredNetwork{std::move(name),
-                                    {detail::Producer::renshu, std::move(config)},
+    : ImageCheckpoint(StoredNetwork{std::move(name), std::move(config), std::identity{},
                                     [tensors = std::move(weights.tensors)] { return tensors; }}) {}
 
 const std::string& ImageCheckpoint::name() const noexcept { return stored_->name; }
 
-const ImageNetworkConfig& ImageCheckpoint::config() const noexcept { return stored_->described.config; }
+const ImageNetworkConfig& ImageCheckpoint::config() const noexcept { return stored_->config; }
 
 const std::string& ImageCheckpoint::assumptions() const noexcept { return stored_->assumptions; }
 

@@ -2,6 +2,7 @@
 #include <array>
 
 #include "vision/models/backbones.hpp"
+#include "vision/models/configs.hpp"
 
 namespace renshu::detail {
 namespace {
@@ -108,6 +109,15 @@ class Neck : public Assembly<Layer> {
 }  // namespace
 
 std::shared_ptr<Backbone> make_mobilenet(const BackboneOptions& options) { return make<MobileNet>(options); }
+
+std::vector<std::string> expanding_mobilenet_blocks() {
+  std::vector<std::string> paths;
+  for (std::size_t stage = 0; stage < stages.size(); ++stage) {
+    for (std::size_t block = 0; block < stages[stage].blocks; ++block)
+      paths.push_back(format("backbone.blocks.{}.{}", stage + 1, block));
+  }
+  return paths;
+}
 
 std::pair<std::shared_ptr<Layer>, std::int64_t> make_mobilenet_neck(const BackboneOptions& options) {
   const std::int64_t channels = std::max<std::int64_t>(scaled_channels(1280, options), 1280);

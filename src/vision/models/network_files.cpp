@@ -33,7 +33,7 @@ class StoredWeights {
     StoredNetwork::Tensors found = stored.read();
     for (const NamedTensor& tensor : described.named_tensors()) {
       NamedTensor& entry = stored_[tensor.name];
-      entry.name = detail::stored_name(stored.described, tensor.name);
+      entry.name = stored.name_of(tensor.name);
       entry.tensor = std::exchange(found[entry.name], {});
     }
     for (const auto& [name, tensor] : found) {
@@ -53,8 +53,9 @@ class StoredWeights {
     target.copy_from(order.defined() ? index_select(values, 0, order) : values);
   }
 
-  /// Throws unless all that was asked for was there, and the network has a place for all that was.
-  void finish() {
+  /// Throws unless all that was asked for was there, and the network has a place for all that was or `has_spares`.
+  void finish(bool has_spares = false) {
+    if (has_spares) left_over_.clear();
     for (const std::string& name : left_over_) problems_.add(detail::readable(name, 200) + " has no place in it");
     problems_.throw_any(source_);
   }
@@ -139,7 +140,11 @@ void suit_checkpoint(ImageNetworkConfig& config, const ImageCheckpoint& checkpoi
 
 StartedImageNetwork start_image_network(const ImageNetworkConfig& config, const ImageCheckpoint& checkpoint,
                                         const StartOptions& options) {
-  const ImageNetworkConfig& stored = checkpoint.config();
+  ImageNetworkConfig stored = checkpoint.config();
+  if (StoredNetwork::of(checkpoint).is_inferred && stored.labels.size() == config.labels.size() &&
+      !rows_for_labels(config.labels, stored.labels).defined()) {
+    stored.labels = config.labels;
+  }
   if (suited(config, stored, checkpoint.name()).backbone != detail::settled_backbone(config)) {
     fail<ArgumentError>(
         "the backbone's width, padding, eps or channels are not those of {}; call suit_checkpoint first",
@@ -158,7 +163,8 @@ StartedImageNetwork start_image_network(const ImageNetworkConfig& config, const 
     if (std::ranges::count(std::span{parts}.first(inherited.parts), part, &Part::name) == 0) continue;
     weights.load(name, tensor, tensor.device(), part == "logits" ? rows : Tensor{});
   }
-  weights.finish();
+  // A head of which nothing is taken need not be one that we know.
+  weights.finish(StoredNetwork::of(checkpoint).is_inferred && inherited.parts == 1);
   return {.network = network,
           .has_new_layers = inherited.parts < parts.size(),
           .summary = summary_of(parts, inherited, checkpoint.name())};

@@ -13,13 +13,6 @@ namespace {
 
 using Renaming = std::pair<std::string, std::string>;
 
-std::vector<std::string> numbered_labels(std::int64_t count) {
-  std::vector<std::string> labels;
-  labels.reserve(static_cast<std::size_t>(count));
-  for (std::int64_t id = 0; id < count; ++id) labels.push_back(std::to_string(id));
-  return labels;
-}
-
 /// ImageNet has two classes called "crane".
 std::vector<std::string> made_distinct(std::vector<std::string> labels) {
   std::set<std::string> seen;
@@ -114,15 +107,10 @@ std::vector<Renaming> transformers_renamings() {
   unit("backbone", "conv_stem", "bn1", "conv_stem.first_conv");
   unit("backbone.blocks.0.0", "conv_dw", "bn1", "conv_stem.conv_3x3");
   unit("backbone.blocks.0.0", "conv_pw", "bn2", "conv_stem.reduce_1x1");
-  constexpr std::array blocks_per_stage{2, 3, 4, 3, 3, 1};
-  int layer = 0;
-  for (std::size_t stage = 0; stage < blocks_per_stage.size(); ++stage) {
-    for (int block = 0; block < blocks_per_stage[stage]; ++block, ++layer) {
-      const std::string owner = format("backbone.blocks.{}.{}", stage + 1, block);
-      unit(owner, "conv_pw", "bn1", format("layer.{}.expand_1x1", layer));
-      unit(owner, "conv_dw", "bn2", format("layer.{}.conv_3x3", layer));
-      unit(owner, "conv_pwl", "bn3", format("layer.{}.reduce_1x1", layer));
-    }
+  for (int layer = 0; const std::string& owner : expanding_mobilenet_blocks()) {
+    unit(owner, "conv_pw", "bn1", format("layer.{}.expand_1x1", layer));
+    unit(owner, "conv_dw", "bn2", format("layer.{}.conv_3x3", layer));
+    unit(owner, "conv_pwl", "bn3", format("layer.{}.reduce_1x1", layer++));
   }
   unit("neck", "conv_head", "bn2", "conv_1x1");
   unit("context.branches.0", "conv", "bn", "segmentation_head.conv_pool");
@@ -139,6 +127,13 @@ std::string renamed(const std::string& name, const std::vector<Renaming>& renami
 }
 
 }  // namespace
+
+std::vector<std::string> numbered_labels(std::int64_t count) {
+  std::vector<std::string> labels;
+  labels.reserve(static_cast<std::size_t>(count));
+  for (std::int64_t id = 0; id < count; ++id) labels.push_back(std::to_string(id));
+  return labels;
+}
 
 ImageNetworkConfig read_timm_config(const JsonValue& json) {
   ImageNetworkConfig config = timm_architecture(json["architecture"]);
