@@ -12,7 +12,13 @@ TEST(SerialProducts, NameTheShapesThatOneDnnRefused) {
   std::array<float, 10> out{};
   backend::cpu::SerialProducts products;
   // The left side's rows overlap.
-  products.multiply<float>({.out = out.data(), .out_stride = 5, .a = {in.data(), 1}, .b = {in.data(), 5}, .rows = 2, .columns = 5, .depth = 3});
+  products.multiply<float>({.out = out.data(),
+                            .out_stride = 5,
+                            .a = {in.data(), 1},
+                            .b = {in.data(), 5},
+                            .rows = 2,
+                            .columns = 5,
+                            .depth = 3});
   EXPECT_TRUE(throws<Error>([&] { products.check(); }, {"oneDNN", "[2, 3] and [3, 5]"}));
 }
 

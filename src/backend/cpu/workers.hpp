@@ -23,7 +23,7 @@ class Scratch {
                           current_memory_use()))) {}
   Scratch(const Scratch&) = delete;
   Scratch& operator=(const Scratch&) = delete;
-  ~Scratch() { allocator_for(Device::cpu()).deallocate(data_); }
+  ~Scratch() { allocator_for(Device::cpu()).deallocate(static_cast<void*>(data_)); }
 
   T* operator[](std::int64_t array) const noexcept { return data_ + array * stride_; }
 

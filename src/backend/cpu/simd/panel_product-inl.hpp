@@ -20,13 +20,21 @@ namespace renshu::backend::cpu::HWY_NAMESPACE {
 inline constexpr std::int64_t panel_vectors = HWY_ARCH_ARM_A64 || lanes == 16 ? 4 : 2;
 inline constexpr std::int64_t panel_columns = panel_vectors * lanes;
 inline constexpr std::int64_t block_depth = 512;
-inline constexpr std::int64_t floats_per_line = 16;
 
 /// A product with some of the depth of one panel.
 struct PanelBlock : PanelProduct {
   std::int64_t skipped;  ///< Elements at the start of each segment.
   bool accumulate;
 };
+
+/// Starts fetching what the end of a tile will write and read in one row.
+HWY_INLINE void fetch_targets(float* out, const Epilogue& epilogue, std::int64_t offset, std::int64_t count) {
+  constexpr std::int64_t floats_per_line = 16;
+  for (std::int64_t line = 0; line < count; line += floats_per_line) {
+    __builtin_prefetch(out + offset + line, 1);
+    if (epilogue.residual != nullptr) __builtin_prefetch(epilogue.residual + offset + line);
+  }
+}
 
 /// `count` rows from `row`. A tile of fewer than `Rows` repeats its last. A vector from `upcoming` on is fetched each
 /// step.
@@ -49,10 +57,8 @@ template <std::int64_t Rows, std::int64_t Vectors>
 #pragma GCC unroll 4
     for (std::int64_t j = 0; j < Vectors; ++j) {
       sums[i][j] = block.accumulate ? chunk(j).load(out + offset) : bias_of(epilogue, chunk(j));
-      if (j * lanes % floats_per_line != 0) continue;
-      __builtin_prefetch(out + offset + j * lanes, 1);
-      if (epilogue.residual != nullptr) __builtin_prefetch(epilogue.residual + offset + j * lanes);
     }
+    fetch_targets(out, epilogue, offset, Vectors * lanes);
   }
 
   const float* weights = block.weights;
