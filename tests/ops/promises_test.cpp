@@ -28,8 +28,8 @@ TEST(AllClose, AllowsAnAbsoluteAndARelativeError) {
 }
 
 TEST(Attention, TellsTheLowestNumberFromMinusInfinityInItsMask) {
-  const float lowest = std::numeric_limits<float>::lowest();
-  const Tensor mask = tensor({{0.0F, lowest}, {lowest, lowest}, {-INFINITY, lowest}, {-INFINITY, -INFINITY}});
+  const float least = std::numeric_limits<float>::lowest();
+  const Tensor mask = tensor({{0.0F, least}, {least, least}, {-INFINITY, least}, {-INFINITY, -INFINITY}});
   const Tensor values = tensor({{2.0F}, {4.0F}});
   EXPECT_TRUE(near(attention(ones({4, 1}), values, values, {.mask = mask}), tensor({{2}, {3}, {4}, {0}})));
 }
