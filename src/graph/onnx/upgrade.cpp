@@ -135,6 +135,13 @@ void upgrade_dropout(Upgrade& up) {
   node.outputs.pop_back();
 }
 
+void upgrade_grid_sample(Upgrade& up) {
+  const std::string mode{up.node.text("mode", "")};
+  if (!mode.starts_with("bi")) return;
+  up.node.set("mode", mode.substr(2));
+  up.model.opset = std::max<std::int64_t>(up.model.opset, 20);
+}
+
 /// Its scale and bias had an entry for each group, and now have one for each channel.
 void upgrade_group_norm(Upgrade& up) {
   const Attributes second_axis{{"start", std::int64_t{1}}, {"end", std::int64_t{2}}};
@@ -252,6 +259,7 @@ constexpr auto changes = std::to_array<Change>({
     {"Equal", 7, upgrade_broadcast},
     {"Gemm", 7, upgrade_broadcast},
     {"Greater", 7, upgrade_broadcast},
+    {"GridSample", 20, upgrade_grid_sample},
     {"GroupNormalization", 21, upgrade_group_norm},
     {"Hardmax", 13, upgrade_softmax},
     {"Less", 7, upgrade_broadcast},
