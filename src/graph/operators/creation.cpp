@@ -68,11 +68,20 @@ Tensor run_one_hot(Call& call) {
   return where(is_hot, call[2][1], call[2][0]);
 }
 
+Tensor run_random_uniform_like(Call& call) {
+  const Tensor& x = call.at(0);
+  const DType dtype = call.node.find("dtype") ? coded_dtype(call.node.integer("dtype")) : x.dtype();
+  const double low = call.node.real("low", 0);
+  return rand(x.shape(), {.dtype = dtype, .device = call.device()}) * (call.node.real("high", 1) - low) + low;
+}
+
 constexpr std::array creation_table{
     Operator{"ConstantOfShape", run_constant_of_shape, 1, 1, "value"},
     Operator{"EyeLike", run_eye_like, 1, 1, "dtype k", 1, "",
              [](const Node& node) { return dtype_refusal(node, "dtype"); }},
     Operator{"OneHot", run_one_hot, 3, 3, "axis"},
+    Operator{"RandomUniformLike", run_random_uniform_like, 1, 1, "dtype high low", 1, "no `seed`",
+             [](const Node& node) { return dtype_refusal(node, "dtype"); }},
     Operator{"Range", run_range, 3, 3, "stash_type"},
     Operator{"Trilu", run_trilu, 1, 2, "upper"},
 };
