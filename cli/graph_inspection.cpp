@@ -191,17 +191,18 @@ void GraphInspection::run(const InspectRequest& request, Device device) const {
   Findings findings{lists_nodes_ ? nodes_text(info) : summary_text(info), summary_json(info, lists_nodes_)};
   const auto show = [&] { print(request.json ? json_line(findings.object) : findings.text); };
   std::shared_ptr<MeasuredGraph> graph;
+  Example feeds;
   try {
     if (!lists_nodes_) {
       graph = std::make_shared<MeasuredGraph>(request.model, options_, device, analysis.backward);
-      const Example feeds = trial_inputs(info.inputs, shapes_, request.batch_size, device);
+      feeds = trial_inputs(info.inputs, shapes_, request.batch_size, device);
       add_costs(findings, analyze(graph, [&] { return graph->run(feeds); }, analysis), feeds, device);
     }
   } catch (const InputError&) {
     show();  // what it is made of helps most when some of that is unsupported
     throw;
   } catch (const ArgumentError& error) {
-    const bool is_our_guess = graph && shapes_.empty() && request.batch_size == 1;
+    const bool is_our_guess = graph && shapes_.empty() && (request.batch_size == 1 || !feeds.fields().empty());
     if (!is_our_guess) throw;
     add_parameters(findings, *graph);
     log_message(LogLevel::warn, "cli",

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cctype>
 #include <memory>
 #include <set>
@@ -46,6 +47,10 @@ Value input_files(std::vector<InputFile>& target) {
       target.push_back({typed.substr(0, equals), typed.substr(equals + 1)});
     }
     if (target.back().file.empty()) throw ArgumentError{"needs NAME=FILE.npy, but got '" + typed + "'"};
+    const std::string& name = target.back().name;
+    if (!name.empty() && std::ranges::count(target, name, &InputFile::name) > 1) {
+      throw ArgumentError{"names '" + name + "' twice"};
+    }
   };
   return {"NAME=FILE", read, Value::Count::repeated};
 }

@@ -6,6 +6,7 @@
 #include <renshu/tasks/image_classification.hpp>
 #include <renshu/tasks/segmentation.hpp>
 #include <renshu/tasks/text_classification.hpp>
+#include <renshu/tensor/creation.hpp>
 
 #include "tasks/config_file.hpp"
 
@@ -97,7 +98,7 @@ Value constant_input(Example& constants) {
     } else if (std::int64_t whole = 0; parse(whole)) {
       fields.emplace_back(name, whole);
     } else if (double real = 0; parse(real)) {
-      fields.emplace_back(name, real);
+      fields.emplace_back(name, full({}, real, DType::f64));
     } else if (value.ends_with(".npy")) {
       fields.emplace_back(name, load_npy(value));
     } else {

@@ -39,7 +39,8 @@ TEST(CTensors, MayHaveNoAxesOrNoElements) {
 TEST(CTensors, RefuseWhatCannotBeOne) {
   CTensor tensor;
   for (const renshu_dtype dtype : {-1, 0, 9}) {
-    EXPECT_TRUE(gives(create<float>(dtype, {1}, {1}, tensor), RENSHU_ERROR_ARGUMENT, {"renshu_tensor_create", "dtype"}));
+    EXPECT_TRUE(
+        gives(create<float>(dtype, {1}, {1}, tensor), RENSHU_ERROR_ARGUMENT, {"renshu_tensor_create", "dtype"}));
   }
   const std::vector<std::vector<std::int64_t>> shapes{
       {2}, {-1}, {-1, -1}, std::vector<std::int64_t>(9, 1), {(std::int64_t{1} << 62) + 1}};

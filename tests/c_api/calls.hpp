@@ -11,10 +11,12 @@
 namespace renshu::testing {
 
 /// Whether a status, which it frees, has that code and each of `parts` in its message.
-inline ::testing::AssertionResult gives(renshu_status* status, renshu_code code, const std::vector<std::string>& parts) {
+inline ::testing::AssertionResult gives(renshu_status* status, renshu_code code,
+                                        const std::vector<std::string>& parts) {
   const std::unique_ptr<renshu_status, void (*)(renshu_status*)> owned{status, renshu_status_free};
   if (renshu_status_code(status) == code) return contains(renshu_status_message(status), parts);
-  return ::testing::AssertionFailure() << "code " << renshu_status_code(status) << ": " << renshu_status_message(status);
+  return ::testing::AssertionFailure() << "code " << renshu_status_code(status) << ": "
+                                       << renshu_status_message(status);
 }
 
 inline ::testing::AssertionResult succeeds(renshu_status* status) { return gives(status, RENSHU_OK, {}); }
@@ -67,7 +69,8 @@ class CTexts {
 template <class T>
 renshu_status* create(renshu_dtype dtype, const std::vector<std::int64_t>& shape, const std::vector<T>& values,
                       CTensor& tensor) {
-  return renshu_tensor_create(dtype, shape.data(), shape.size(), values.data(), values.size() * sizeof(T), tensor.place());
+  return renshu_tensor_create(dtype, shape.data(), shape.size(), values.data(), values.size() * sizeof(T),
+                              tensor.place());
 }
 
 template <class T>

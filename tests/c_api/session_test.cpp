@@ -21,7 +21,8 @@ class CSessions : public ::testing::Test {
     ASSERT_TRUE(succeeds(create<float>(RENSHU_DTYPE_F32, {}, {2}, scale)));
   }
 
-  renshu_status* fetch(const char* const* names, std::vector<renshu_tensor*> inputs, const char* output, CTensor& result) const {
+  renshu_status* fetch(const char* const* names, std::vector<renshu_tensor*> inputs, const char* output,
+                       CTensor& result) const {
     return renshu_session_run(session, names, inputs.data(), inputs.size(), &output, result.place(), 1);
   }
 
@@ -127,7 +128,8 @@ TEST_F(CSessions, RunOnManyThreads) {
     }
   };
   std::array<std::future<void>, 4> threads;
-  for (std::size_t i = 0; i < threads.size(); ++i) threads[i] = std::async(std::launch::async, work, static_cast<float>(i));
+  for (std::size_t i = 0; i < threads.size(); ++i)
+    threads[i] = std::async(std::launch::async, work, static_cast<float>(i));
 }
 
 TEST_F(CSessions, AnyAllocationMayFail) {

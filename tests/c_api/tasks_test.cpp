@@ -2,6 +2,7 @@
 
 #include <renshu/core/files.hpp>
 #include <renshu/tasks/segmentation.hpp>
+#include <renshu/tasks/text_classification.hpp>
 #include <renshu/vision/image.hpp>
 
 #include "c_api/calls.hpp"
@@ -10,7 +11,6 @@
 #include "support/scoped_variable.hpp"
 #include "support/toy_pictures.hpp"
 #include "support/toy_texts.hpp"
-#include <renshu/tasks/text_classification.hpp>
 
 namespace renshu::testing {
 namespace {
@@ -44,10 +44,13 @@ class CTasks : public ::testing::Test {
  protected:
   renshu_status* train(const char* task, Words options, Watcher* watcher = nullptr) {
     options.insert(options.end(), {"data", data, "out", out});
-    return renshu_train(task, CTexts{options}, watcher != nullptr ? Watcher::call : nullptr, watcher, evaluation.place());
+    return renshu_train(task, CTexts{options}, watcher != nullptr ? Watcher::call : nullptr, watcher,
+                        evaluation.place());
   }
 
-  renshu_status* open(const Words& options = {}) { return renshu_model_open(out.c_str(), CTexts{options}, model.place()); }
+  renshu_status* open(const Words& options = {}) {
+    return renshu_model_open(out.c_str(), CTexts{options}, model.place());
+  }
 
   renshu_status* predict(const Tensor& image) {
     CTensor pixels;
@@ -116,11 +119,13 @@ TEST_F(CTasks, AStoppedTrainingResumesFromItsSettingsFileToTheSameBits) {
                       {"snapshot_iter_" + std::to_string(stop)}));
     EXPECT_EQ(evaluation, nullptr);
     const CTexts again{"config", out + "/settings.toml", "resume", "true"};
-    ASSERT_TRUE(succeeds(renshu_train("image-classification", again, stop == 2 ? nullptr : Watcher::call, &watcher, nullptr)));
+    ASSERT_TRUE(
+        succeeds(renshu_train("image-classification", again, stop == 2 ? nullptr : Watcher::call, &watcher, nullptr)));
     EXPECT_EQ(watcher.iterations.size(), stop == 2 ? 2 : 6);
     EXPECT_TRUE(read_file(out + "/model/model.safetensors") == weights);
   }
-  EXPECT_TRUE(succeeds(train("image-classification", {"config", out + "/settings.toml", "resume", "true", "steps", "7"})));
+  EXPECT_TRUE(
+      succeeds(train("image-classification", {"config", out + "/settings.toml", "resume", "true", "steps", "7"})));
   EXPECT_TRUE(std::filesystem::exists(out + "/snapshot_iter_7"));
 }
 
@@ -142,14 +147,16 @@ TEST_F(CTasks, EachKindOfFailureHasItsCode) {
 
   const auto throwing = [](const renshu_metrics*, void*) -> int { throw 1; };
   const CTexts options{"data", data, "out", out, "model", "mlp", "overwrite", "true"};
-  EXPECT_TRUE(gives(renshu_train("image-classification", options, throwing, nullptr, nullptr), RENSHU_ERROR_OTHER, {"unknown"}));
+  EXPECT_TRUE(gives(renshu_train("image-classification", options, throwing, nullptr, nullptr), RENSHU_ERROR_OTHER,
+                    {"unknown"}));
   const FolderLock another_run{out};
- EXPECT_TRUE(fails({"overwrite", "true"}, RENSHU_ERROR_OUTPUT, "in use"));
+  EXPECT_TRUE(fails({"overwrite", "true"}, RENSHU_ERROR_OUTPUT, "in use"));
 }
 
 TEST_F(CTasks, PicturesAreClassifiedAlikeFromFilesAndFromMemory) {
   write_toy_colours(data, 8);
-  ASSERT_TRUE(succeeds(train("image-classification", {"model", "mlp", "image-size", "4", "steps", "20", "batch-size", "6"})));
+  ASSERT_TRUE(
+      succeeds(train("image-classification", {"model", "mlp", "image-size", "4", "steps", "20", "batch-size", "6"})));
   EXPECT_TRUE(gives(open({"tile", "64"}), RENSHU_ERROR_ARGUMENT, {"no setting tile"}));
   ASSERT_TRUE(succeeds(open()));
   const char* text = nullptr;
@@ -197,8 +204,9 @@ TEST_F(CTasks, ASegmenterGivesTheMaskThatItGivesInCpp) {
 TEST_F(CTasks, TextsPairsAndScores) {
   const auto learn = [&](ToyTexts kind) {
     data = write_toy_texts(scratch / std::to_string(static_cast<int>(kind)), kind);
-    ASSERT_TRUE(succeeds(train("text-classification", {"model", write_tiny_bert(scratch / "bert"), "epochs", kind == ToyTexts::sentiment ? "8" : "1",
-                                                       "batch-size", "16", "lr", "3e-3", "overwrite", "true"})));
+    ASSERT_TRUE(succeeds(train("text-classification", {"model", write_tiny_bert(scratch / "bert"), "epochs",
+                                                       kind == ToyTexts::sentiment ? "8" : "1", "batch-size", "16",
+                                                       "lr", "3e-3", "overwrite", "true"})));
     ASSERT_TRUE(succeeds(open({"batch-size", "1"})));
   };
   const CTexts texts{"a good film", "a bad film"};
@@ -212,7 +220,8 @@ TEST_F(CTasks, TextsPairsAndScores) {
 
   learn(ToyTexts::pairs);
   EXPECT_TRUE(succeeds(renshu_model_predict_texts(model, texts, texts, 2, predictions.place())));
-  EXPECT_TRUE(gives(renshu_model_predict_texts(model, texts, nullptr, 2, predictions.place()), RENSHU_ERROR_ARGUMENT, {"pair"}));
+  EXPECT_TRUE(gives(renshu_model_predict_texts(model, texts, nullptr, 2, predictions.place()), RENSHU_ERROR_ARGUMENT,
+                    {"pair"}));
 
   learn(ToyTexts::scores);
   ASSERT_TRUE(succeeds(renshu_model_predict_texts(model, texts, nullptr, 2, predictions.place())));
@@ -221,7 +230,7 @@ TEST_F(CTasks, TextsPairsAndScores) {
   EXPECT_EQ(score, TextClassifier{out}.predict("a bad film").score);
   const char* label = nullptr;
   EXPECT_TRUE(gives(renshu_predictions_label(predictions, 1, &label, &score), RENSHU_ERROR_ARGUMENT, {"only a score"}));
-std::size_t classes = 1;
+  std::size_t classes = 1;
   ASSERT_TRUE(succeeds(renshu_model_label_count(model, &classes)));
   EXPECT_EQ(classes, 0);
 }

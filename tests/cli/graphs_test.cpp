@@ -27,7 +27,8 @@ class CliGraphs : public ::testing::Test {
 
   nlohmann::json json_of(const std::string& line) const { return nlohmann::json::parse(run(line + " --json").out); }
 
-  ::testing::AssertionResult ends(const std::string& line, int status, const std::vector<std::string>& parts = {}) const {
+  ::testing::AssertionResult ends(const std::string& line, int status,
+                                  const std::vector<std::string>& parts = {}) const {
     const Outcome outcome = run(line);
     if (outcome.status == status) return contains(outcome.out + outcome.err, parts);
     return ::testing::AssertionFailure() << "status " << outcome.status << " with\n" << outcome.err;
@@ -39,19 +40,27 @@ class CliGraphs : public ::testing::Test {
 TEST_F(CliGraphs, RunWritesEachOutputUnderASafeNameOfItsOwn) {
   const Outcome outcome = run("run --input scale=two.npy --input x=x=1.npy affine.onnx --out a/b");
   EXPECT_EQ(outcome.err, "");
-  EXPECT_EQ(outcome.out,
-            "scores\tf32\t[2, 2]\ta/b/scores.npy\n../Scores\tf32\t[2, 2]\ta/b/Scores-2.npy\n形:0\ti64\t[2]\ta/b/形.npy\n");
+  EXPECT_EQ(
+      outcome.out,
+      "scores\tf32\t[2, 2]\ta/b/scores.npy\n../Scores\tf32\t[2, 2]\ta/b/Scores-2.npy\n形:0\ti64\t[2]\ta/b/形.npy\n");
   EXPECT_TRUE(same_bits(load_npy(scratch / "a/b/scores.npy"), tensor({{3.0, -1.5}, {13.0, -11.5}})));
   EXPECT_TRUE(near(load_npy(scratch / "a/b/Scores-2.npy"), tensor({{3.0, 0.0}, {13.0, 0.0}})));
   EXPECT_TRUE(same_bits(load_npy(scratch / "a/b/形.npy"), tensor({2, 3})));
 }
 
 TEST_F(CliGraphs, RunFetchesOtherValuesAndFixesInputs) {
-  const auto outputs = json_of("run affine.onnx --input x=x=1.npy --output /fc/Gemm_output_0 --output scores --constant scale=-1 --out a")["outputs"];
-  EXPECT_EQ(outputs[0], nlohmann::json::parse(R"({"name": "/fc/Gemm_output_0", "dtype": "f32", "shape": [2, 2], "file": "a/fc_Gemm_output_0.npy"})"));
+  const auto outputs = json_of(
+      "run affine.onnx --input x=x=1.npy --output /fc/Gemm_output_0 --output scores --constant scale=-1 --out a")
+      ["outputs"];
+  EXPECT_EQ(outputs[0],
+            nlohmann::json::parse(
+                R"({"name": "/fc/Gemm_output_0", "dtype": "f32", "shape": [2, 2], "file": "a/fc_Gemm_output_0.npy"})"));
   EXPECT_TRUE(near(load_npy(scratch / "a/scores.npy"), tensor({{-1.5, 0.75}, {-6.5, 5.75}})));
 
-  ASSERT_TRUE(ends("run affine.onnx --start /fc/Gemm_output_0 --input a/fc_Gemm_output_0.npy --output scores --constant scale=two.npy --out b", 0));
+  ASSERT_TRUE(
+      ends("run affine.onnx --start /fc/Gemm_output_0 --input a/fc_Gemm_output_0.npy --output scores --constant "
+           "scale=two.npy --out b",
+           0));
   EXPECT_TRUE(near(load_npy(scratch / "b/scores.npy"), tensor({{3.0, -1.5}, {13.0, -11.5}})));
   EXPECT_TRUE(ends("run exotic.onnx --input x=x=1.npy --out c", 3, {"Marvel", "'tail'"}));
   EXPECT_TRUE(ends("run exotic.onnx --input x=x=1.npy --output body --out c", 0, {"c/body.npy"}));
@@ -84,8 +93,8 @@ TEST_F(CliGraphs, RunSparesItsInputs) {
 TEST_F(CliGraphs, InspectDescribesAndMeasures) {
   std::filesystem::rename(scratch / "affine.onnx", scratch / "unmarked");
   EXPECT_TRUE(ends("inspect unmarked", 0,
-                   {"opset 18", "  x: f32 [batch, 3]\n", "  labels: 猫,dog\n", "長い...\n", "4 nodes:\n  Gemm 1, Mul 1,",
-                    "multiply-adds", "  x: [1, 3]\n"}));
+                   {"opset 18", "  x: f32 [batch, 3]\n", "  labels: 猫,dog\n", "長い...\n",
+                    "4 nodes:\n  Gemm 1, Mul 1,", "multiply-adds", "  x: [1, 3]\n"}));
   const auto found = json_of("inspect unmarked --batch-size 5 --backward");
   EXPECT_EQ(found["inputs"][0], nlohmann::json::parse(R"({"name": "x", "dtype": "f32", "shape": ["batch", 3]})"));
   EXPECT_EQ(found["metadata"]["labels"], "猫,dog");
@@ -97,7 +106,7 @@ TEST_F(CliGraphs, InspectDescribesAndMeasures) {
 }
 
 TEST_F(CliGraphs, InspectPrintsTheRestWhenItsGuessFails) {
-  EXPECT_TRUE(ends("inspect picky.onnx", 0, {"70 parameters", "not measured", "--shape"}));
+  EXPECT_TRUE(ends("inspect picky.onnx --batch-size 2", 0, {"70 parameters", "not measured", "--shape"}));
   EXPECT_EQ(json_of("inspect picky.onnx --shape image=2,3,4,4")["multiply_adds"], 2 * (16 * 6 + 64));
   EXPECT_EQ(json_of("inspect picky.onnx --output maps")["shapes"]["image"], (nlohmann::json{1, 3, 224, 224}));
   EXPECT_TRUE(ends("inspect picky.onnx --shape image=1,4,4,4", 2, {"[batch, 3, height, width]"}));
