@@ -5,6 +5,7 @@
 #include <system_error>
 
 #include <renshu/core/error.hpp>
+#include <renshu/graph/graph_file.hpp>
 
 #include "core/format.hpp"
 #include "core/input_file.hpp"
@@ -176,3 +177,17 @@ Model read_model(const std::filesystem::path& file, const Example& constants) {
 }
 
 }  // namespace renshu::graph
+
+bool renshu::is_graph_file(const std::filesystem::path& path) {
+  std::error_code ignored;
+  const auto holds = [&](const char* name) { return std::filesystem::exists(path / name, ignored); };
+  if (std::filesystem::is_directory(path, ignored)) {
+    return (holds("saved_model.pb") || holds("saved_model.pbtxt")) && !holds("config.json");
+  }
+  const bool is_named_so = path.extension() == ".onnx" || path.extension() == ".pb" || path.extension() == ".pbtxt";
+  if (is_named_so || !std::filesystem::is_regular_file(path, ignored)) return is_named_so;
+  const detail::InputFile file{path};
+  const std::string start = file.text_at(0, graph::telling_bytes);
+  if (detail::file_kind(start) != detail::FileKind::unknown || graph::is_text(start)) return false;
+  return (start.starts_with('\x08') || graph::is_graph_def(start)) && !graph::is_checkpoint_part(file, start);
+}
