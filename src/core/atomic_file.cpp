@@ -26,11 +26,6 @@ constexpr std::string_view temporary_prefix = ".renshu-";
 constexpr std::string_view temporary_suffix = ".tmp";
 constexpr std::size_t temporary_digits = 16;
 
-std::string temporary_name() {
-  std::random_device entropy;
-  return detail::format("{}{:08x}{:08x}{}", temporary_prefix, entropy(), entropy(), temporary_suffix);
-}
-
 fs::path folder_of(const fs::path& file) { return file.has_parent_path() ? file.parent_path() : "."; }
 
 fs::path after_link(const fs::path& path) {
@@ -51,6 +46,11 @@ bool is_temporary_file(const fs::path& path) {
 }
 
 namespace detail {
+
+std::string temporary_name() {
+  std::random_device entropy;
+  return format("{}{:08x}{:08x}{}", temporary_prefix, entropy(), entropy(), temporary_suffix);
+}
 
 AtomicFile::AtomicFile(fs::path path) : path_(std::move(path)), target_(after_link(path_)) {
   struct stat old{};

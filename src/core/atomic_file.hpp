@@ -4,12 +4,16 @@
 #include <cstdint>
 #include <filesystem>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
 #include "core/descriptor.hpp"
 
 namespace renshu::detail {
+
+/// A new name that `is_temporary_file` knows.
+std::string temporary_name();
 
 /// A file that is written under a temporary name, and takes the place of `path` only on `commit`. Without that, nothing
 /// is left behind. Every failure is an OutputError that names `path`.
@@ -24,6 +28,9 @@ class AtomicFile {
   /// Writes at the current position. Small writes are gathered, since each call to a cloud drive is slow.
   void write(std::span<const std::byte> bytes);
   void write(std::string_view text) { write(std::as_bytes(std::span{text})); }
+
+  /// The file that is replaced.
+  const std::filesystem::path& target() const noexcept { return target_; }
 
   /// Where the next write goes.
   std::int64_t position() const noexcept { return position_; }

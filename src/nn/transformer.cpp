@@ -49,7 +49,7 @@ MultiheadAttention::MultiheadAttention(std::int64_t width, std::int64_t heads, c
 }
 
 Tensor MultiheadAttention::joined_heads(const Tensor& x, const Tensor& context, const Tensor& offsets,
-                                        const Tensor& context_offsets) {
+                                        const Tensor& context_offsets, const Tensor& mask) {
   const CallScope scope{*this};
   std::vector<Tensor> parts;
   if (context.defined()) {
@@ -66,7 +66,8 @@ Tensor MultiheadAttention::joined_heads(const Tensor& x, const Tensor& context, 
                     .offsets = offsets,
                     .key_offsets = context_offsets,
                     .causal = causal_,
-                    .dropout = is_training() ? dropout_ : 0});
+                    .dropout = is_training() ? dropout_ : 0,
+ .mask = mask});
 }
 
 Tensor MultiheadAttention::operator()(const Tensor& x, const Tensor& offsets) {
@@ -98,17 +99,17 @@ TransformerEncoderLayer::TransformerEncoderLayer(std::int64_t width, std::int64_
 }
 
 Tensor TransformerEncoderLayer::run(const Tensor& x, const Tensor& context, const Tensor& offsets,
-                                    const Tensor& context_offsets) {
+                                    const Tensor& context_offsets, const Tensor& mask) {
   const double attention_rate = options_.attention_output_dropout.value_or(options_.dropout);
   Linear& out_proj = self_attn.out_proj;
   if (options_.norm_first) {
     const Tensor heads =
-        self_attn.joined_heads(norm1(x), context.defined() ? norm1(context) : context, offsets, context_offsets);
+        self_attn.joined_heads(norm1(x), context.defined() ? norm1(context) : context, offsets, context_offsets, mask);
     const Tensor attended = x + dropout(out_proj(heads), attention_rate, is_training());
     return attended + dropout(linear2(options_.activation(linear1(norm2(attended)))), options_.dropout, is_training());
   }
   const Tensor attended =
-      norm1.of_sum(x, out_proj.without_bias(self_attn.joined_heads(x, context, offsets, context_offsets)),
+      norm1.of_sum(x, out_proj.without_bias(self_attn.joined_heads(x, context, offsets, context_offsets, mask)),
                    attention_rate, out_proj.bias);
   return norm2.of_sum(attended, linear2.without_bias(options_.activation(linear1(attended))), options_.dropout,
                       linear2.bias);
@@ -119,12 +120,22 @@ Tensor TransformerEncoderLayer::operator()(const Tensor& x, const Tensor& offset
   return run(x, {}, offsets, {});
 }
 
-Tensor TransformerEncoderLayer::first_tokens(const Tensor& x, const Tensor& offsets) {
+Tensor TransformerEncoderLayer::masked(const Tensor& x, const Tensor& mask) {
   const CallScope scope{*this};
-  // Under a causal mask a first token sees itself alone.
-  if (!offsets.defined()) {
-    return run(x.select(-2, 0).unsqueeze(-2), options_.causal ? Tensor{} : x, {}, {}).squeeze(-2);
-  }
+  return run(x, {}, {}, {}, mask);
+}
+
+// Under a causal mask a first token sees itself alone.
+Tensor TransformerEncoderLayer::masked_first_tokens(const Tensor& x, const Tensor& mask) {
+  const CallScope scope{*this};
+  if (x.rank() < 2 || x.size(-2) == 0) fail<ShapeError>("sequences of shape {} have no first token", x.shape());
+  const Tensor firsts = x.slice(-2, 0, 1);
+  return (options_.causal ? run(firsts, {}, {}, {}) : run(firsts, x, {}, {}, mask)).squeeze(-2);
+}
+
+Tensor TransformerEncoderLayer::first_tokens(const Tensor& x, const Tensor& offsets) {
+  if (!offsets.defined()) return masked_first_tokens(x, {});
+  const CallScope scope{*this};
   const Tensor firsts = index_select(x, 0, starts_of(offsets, x.size(0)));
   const Tensor singles = arange(offsets.numel(), offsets.device());
   return options_.causal ? run(firsts, {}, singles, {}) : run(firsts, x, singles, offsets);

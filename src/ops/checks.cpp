@@ -6,6 +6,7 @@
 #include "core/geometry.hpp"
 #include "tensor/launch.hpp"
 #include "tensor/tensor_impl.hpp"
+#include "tensor/observers.hpp"
 
 namespace renshu::detail {
 namespace {
@@ -66,6 +67,7 @@ Tensor checked_indices(const Tensor& indices, std::int64_t bound, std::string_vi
   if (!is_integer(indices.dtype())) {
     fail<DTypeError>("each {} must be an integer, but got {}; convert with to(DType::i64)", what, describe(indices));
   }
+  const HiddenOps only_a_check;
   Tensor result = packed(indices, DType::i64);
   if (result.device() == Device::meta()) return result;
   const auto values = result.values<std::int64_t>();

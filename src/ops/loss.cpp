@@ -14,6 +14,7 @@
 #include "ops/class_loss.hpp"
 #include "tensor/launch.hpp"
 #include "tensor/tensor_impl.hpp"
+#include "tensor/observers.hpp"
 
 namespace renshu {
 namespace {
@@ -36,6 +37,7 @@ Tensor checked_targets(const Tensor& predictions, const Tensor& targets) {
 }
 
 void check_probabilities(const Tensor& values, std::string_view what) {
+  const detail::HiddenOps only_a_check;
   if (values.device() == Device::meta() || !any((values < 0) | (values > 1)).item<bool>()) return;
   fail<ArgumentError>("the {} must be from 0 to 1, but range from {:g} to {:g}", what, min(values).item(),
                       max(values).item());
@@ -133,7 +135,7 @@ Tensor cross_entropy(const Tensor& logits, const Tensor& labels, const CrossEntr
 
 Tensor cross_entropy_count(const Tensor& labels, const CrossEntropyOptions& options) {
   const Tensor weights = options.class_weights.defined() ? options.class_weights.detach() : Tensor{};
-  Op op{"cross_entropy_count", {labels.detach(), weights}};
+  Op op{"cross_entropy_count", {labels.detach(), weights}, {{"ignore_index", detail::ignored_label(options)}}};
   if (!options.ignore_index && !weights.defined()) {
     return op.finish(full({}, labels.numel(), DType::f64, labels.device()));
   }

@@ -34,7 +34,7 @@ void check_writable(const Op& op, const Tensor& target) {
 }
 
 Tensor& update(std::string_view name, BinaryKind kind, Tensor& target, const TensorOrScalar& other) {
-  Op op{name, {target, other.tensor()}};
+  Op op{name, {target, other.tensor()}, {{"value", other.scalar().real()}}};
   check_writable(op, target);
   const DType dtype = detail::result_dtype(target, other);
   if (target.dtype() == DType::boolean) {

@@ -4,6 +4,7 @@
 #include "core/geometry.hpp"
 #include "tensor/launch.hpp"
 #include "tensor/tensor_impl.hpp"
+#include "tensor/host_reads.hpp"
 
 // A tensor's properties, and the host's access to its elements.
 namespace renshu {
@@ -30,6 +31,7 @@ void Tensor::read(void* destination, DType as, std::int64_t count) const {
   if (device() == Device::meta()) {
     fail<ArgumentError>("cannot read the elements of a tensor on the meta device, which has none");
   }
+  detail::HostReadWatch::show(*this);
   const backend::View host{
       .data = destination, .dtype = as, .shape = shape(), .strides = detail::contiguous_strides(shape())};
   if (count > 0) backend::backend_for(device())->copy(host, detail::view_of(*this));
@@ -46,6 +48,7 @@ void* Tensor::host_data(DType as, bool for_writing) const {
     fail<ArgumentError>("cannot view shape {} with strides {} as one array; call contiguous() first", shape(),
                         strides());
   }
+  detail::HostReadWatch::show(*this);
   if (for_writing) detail::mark_written(*this);
   return detail::view_of(*this).data;
 }

@@ -58,4 +58,9 @@ Tensor SequenceClassifier::operator()(const PackedTokens& tokens) {
   return head_(encoder.first_tokens(tokens));
 }
 
+Tensor SequenceClassifier::padded(const PaddedTokens& tokens) {
+  const CallScope scope{*this};
+  return head_(encoder.padded_first_tokens(tokens));
+}
+
 }  // namespace renshu

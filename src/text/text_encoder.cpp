@@ -68,9 +68,23 @@ class TextEncoder::Embeddings : public Module {
     }
     const Tensor offsets = detail::checked_offsets(tokens.offsets, ids.numel());
     check_lengths(offsets, max_length(config_));
-    Tensor features = words_(ids);
-    if (types_ != nullptr) features = features + (*types_)(tokens.types.defined() ? tokens.types : zeros_like(ids));
-    return dropout(norm_.of_sum(features, positions_(positions_of(ids, offsets))), config_.dropout, is_training());
+    return embed(ids, tokens.types, positions_of(ids, offsets));
+  }
+
+  Tensor padded(const PaddedTokens& tokens) {
+    const CallScope scope{*this};
+    const Tensor& ids = tokens.ids;
+    if (ids.rank() != 2 || tokens.mask.shape() != ids.shape() ||
+        (tokens.types.defined() && tokens.types.shape() != ids.shape())) {
+      fail<ShapeError>("expected ids, a mask and any types of one shape [texts, length], but the ids are {} and the mask {}",
+                       ids.shape(), tokens.mask.shape());
+    }
+    if (ids.size(1) > max_length(config_)) {
+      fail<ShapeError>("the texts have {} tokens, but the model takes at most {}", ids.size(1), max_length(config_));
+    }
+    if (!is_roberta()) return embed(ids, tokens.types, arange(ids.size(1), ids.device()));
+    const Tensor counted = (ids != config_.padding_id).to(DType::i64);
+    return embed(ids, tokens.types, cumsum(counted, 1) * counted + config_.padding_id);
   }
 
  private:
@@ -79,6 +93,14 @@ class TextEncoder::Embeddings : public Module {
   Embedding& table(std::string name, std::int64_t count, std::optional<std::int64_t> padding_id) {
     return add<Embedding>(std::move(name), count, config_.width,
                           EmbeddingOptions{.padding_id = padding_id, .weight_init = init::normal(config_.init_stddev)});
+  }
+
+  Tensor embed(const Tensor& ids, const Tensor& types, const Tensor& positions) {
+    Tensor features = words_(ids);
+    if (types_ != nullptr) features = features + (*types_)(types.defined() ? types : zeros_like(ids));
+    const Tensor places = positions_(positions);
+    return dropout(places.rank() == features.rank() ? norm_.of_sum(features, places) : norm_(features + places),
+                   config_.dropout, is_training());
   }
 
   Tensor positions_of(const Tensor& ids, const Tensor& offsets) const {
@@ -120,6 +142,17 @@ class TextEncoder::Layers : public Module {
     return x;
   }
 
+ Tensor padded(Tensor x, const Tensor& is_token, bool first_tokens_only) {
+    const CallScope scope{*this};
+    // Being finite in every dtype, it leaves a row of nothing but padding without NaN.
+    constexpr double hidden = -6e4;
+    const Tensor mask = where(is_token.to(DType::boolean), 0.0, hidden).unsqueeze(1).unsqueeze(1);
+    for (TransformerEncoderLayer* layer : layers_) {
+      x = first_tokens_only && layer == layers_.back() ? layer->masked_first_tokens(x, mask) : layer->masked(x, mask);
+    }
+    return x;
+  }
+
  private:
   std::vector<TransformerEncoderLayer*> layers_;
 };
@@ -146,6 +179,16 @@ Tensor TextEncoder::operator()(const PackedTokens& tokens) {
 Tensor TextEncoder::first_tokens(const PackedTokens& tokens) {
   const CallScope scope{*this};
   return layers_(embeddings_(tokens), tokens.offsets, true);
+}
+
+Tensor TextEncoder::padded(const PaddedTokens& tokens) {
+  const CallScope scope{*this};
+  return layers_.padded(embeddings_.padded(tokens), tokens.mask, false);
+}
+
+Tensor TextEncoder::padded_first_tokens(const PaddedTokens& tokens) {
+  const CallScope scope{*this};
+  return layers_.padded(embeddings_.padded(tokens), tokens.mask, true);
 }
 
 void TextEncoder::freeze_below(std::int64_t layers) {

@@ -38,7 +38,7 @@ class RENSHU_API MultiheadAttention : public Module {
  private:
   friend class TransformerEncoderLayer;
   /// All but `out_proj`. An undefined `context` is `x`.
-  Tensor joined_heads(const Tensor& x, const Tensor& context, const Tensor& offsets, const Tensor& context_offsets);
+  Tensor joined_heads(const Tensor& x, const Tensor& context, const Tensor& offsets, const Tensor& context_offsets, const Tensor& mask = {});
 
   std::int64_t heads_;
   double dropout_;
@@ -68,6 +68,10 @@ class RENSHU_API TransformerEncoderLayer : public Module {
   Tensor operator()(const Tensor& x, const Tensor& offsets = {});
   /// The result for the first token of each sequence alone, without the axis of tokens, at a fraction of the cost.
   Tensor first_tokens(const Tensor& x, const Tensor& offsets = {});
+  /// For sequences that are padded to one length. `mask` [..., 1, 1, length] is added to attention's scores.
+  Tensor masked(const Tensor& x, const Tensor& mask);
+  /// The same for the first token of each, which must not be padding.
+  Tensor masked_first_tokens(const Tensor& x, const Tensor& mask);
 
   MultiheadAttention& self_attn;  ///< The attention.
   Linear& linear1;                ///< Into the feed-forward block.
@@ -76,7 +80,7 @@ class RENSHU_API TransformerEncoderLayer : public Module {
   LayerNorm& norm2;               ///< Of the feed-forward block.
 
  private:
-  Tensor run(const Tensor& x, const Tensor& context, const Tensor& offsets, const Tensor& context_offsets);
+  Tensor run(const Tensor& x, const Tensor& context, const Tensor& offsets, const Tensor& context_offsets, const Tensor& mask = {});
 
   TransformerEncoderLayerOptions options_;
 };

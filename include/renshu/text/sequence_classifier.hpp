@@ -19,6 +19,8 @@ class RENSHU_API SequenceClassifier : public Module {
 
   /// [texts, labels], or [texts, 1] in a regression.
   Tensor operator()(const PackedTokens& tokens);
+  /// The same for padded texts.
+  Tensor padded(const PaddedTokens& tokens);
   /// The names of the classes, or none in a regression.
   const std::vector<std::string>& labels() const noexcept { return labels_; }
 

@@ -43,6 +43,13 @@ struct PackedTokens {
 /// The fields "ids", "offsets" and, if there is one, "types" of a batch that `pack_examples` made.
 RENSHU_API PackedTokens packed_tokens(const Batch& batch);
 
+/// Texts that are padded at their ends to one length, as other libraries hold them. An export needs this form.
+struct PaddedTokens {
+  Tensor ids;      ///< [texts, length], integers.
+  Tensor mask;     ///< [texts, length]: 0 at padding, and 1 elsewhere.
+  Tensor types{};  ///< [texts, length], integers. Undefined means all 0.
+};
+
 /// BERT, DistilBERT or RoBERTa without a head.
 class RENSHU_API TextEncoder : public Module {
  public:
@@ -53,6 +60,10 @@ class RENSHU_API TextEncoder : public Module {
   Tensor operator()(const PackedTokens& tokens);
   /// The features of each text's first token, [texts, width]. The last layer computes no others.
   Tensor first_tokens(const PackedTokens& tokens);
+  /// The features of every token, [texts, length, width]. Those of padding mean nothing.
+  Tensor padded(const PaddedTokens& tokens);
+  /// As `first_tokens`.
+  Tensor padded_first_tokens(const PaddedTokens& tokens);
 
   /// Freezes the embeddings and the lowest `layers` layers.
   void freeze_below(std::int64_t layers);

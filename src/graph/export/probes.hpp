@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <renshu/graph/export.hpp>
+
+#include "graph/export/trace.hpp"
+
+namespace renshu::graph::tracing {
+
+/// Inputs, and what the module gives for them.
+struct Sample {
+  Example inputs;
+  Example results;
+};
+
+/// What a module does when its inputs change.
+struct Probes {
+  /// Of the example, of other values in its shapes, and of two other sizes of each dynamic axis. All have the same
+  /// steps, and slots of the same dtypes and ranks.
+  std::vector<Trace> traces;
+  /// The example, and other values at sizes that no trace has.
+  std::vector<Sample> samples;
+};
+
+/// The inputs as the file will declare them. Throws ArgumentError for axes that do not fit the example.
+std::vector<ValueInfo> declare_inputs(const Example& example, const std::vector<std::string>& names,
+                                      const std::vector<DynamicAxis>& axes);
+
+/// Throws ArgumentError if the module fails, or runs other ops, at other sizes.
+Probes probe(const Module& module, const Forward& forward, const Example& example,
+             const std::vector<ValueInfo>& declared);
+
+/// Throws the error for a thing, described by `what`, that is another in `trace` than in the example's.
+[[noreturn]] void refuse_change(const Trace& trace, const std::string& what);
+
+}  // namespace renshu::graph::tracing
