@@ -23,6 +23,7 @@ Command check_command();
 Command eval_command();
 Command predict_command();
 Command inspect_command();
+Command export_command();
 Command run_command();
 Command devices_command();
 

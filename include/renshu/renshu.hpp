@@ -70,6 +70,7 @@
 #include <renshu/optim/optimizer.hpp>
 #include <renshu/optim/schedule.hpp>
 #include <renshu/tasks/flags.hpp>
+#include <renshu/tasks/export_model.hpp>
 #include <renshu/tasks/image_classification.hpp>
 #include <renshu/tasks/image_networks.hpp>
 #include <renshu/tasks/results.hpp>

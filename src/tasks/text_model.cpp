@@ -34,6 +34,16 @@ TextInput input_in(const ModelConfig& config, const TextEncoderConfig& encoder) 
 
 }  // namespace
 
+std::pair<TextModelConfig, TextInput> read_trained_text_config(const ModelFiles& files, const std::string& name) {
+  const fs::path config_file = files.get(run_file::model_config);
+  const TextModelConfig config = read_text_model_config(config_file);
+  if (!config.has_head) {
+    throw InputError{fmt::format("{} has no head for classes or scores; fine-tune it first, with 'renshu train {}'",
+                                 name, to_string(Task::text_classification))};
+  }
+  return {config, input_in(ModelConfig{config_file}, config.encoder)};
+}
+
 TextModel::TextModel(std::shared_ptr<SequenceClassifier> network, Tokenizer tokenizer, TextInput input)
     : network_(std::move(network)), tokenizer_(std::move(tokenizer)), input_(std::move(input)) {
   if (const std::int64_t known = network_->encoder.config().vocab_size; tokenizer_.vocab_size() > known) {
@@ -44,13 +54,7 @@ TextModel::TextModel(std::shared_ptr<SequenceClassifier> network, Tokenizer toke
 
 TextModel TextModel::open(const std::string& name, const TextClassifierOptions& options) {
   const ModelFiles files = files_of_model(name, options.hub);
-  const fs::path config_file = files.get(run_file::model_config);
-  const TextModelConfig config = read_text_model_config(config_file);
-  if (!config.has_head) {
-    throw InputError{fmt::format("{} has no head for classes or scores; fine-tune it first, with 'renshu train {}'",
-                                 name, to_string(Task::text_classification))};
-  }
-  TextInput input = input_in(ModelConfig{config_file}, config.encoder);
+  auto [config, input] = read_trained_text_config(files, name);
   input.max_length = max_length_for(config.encoder, options.max_length, input.max_length);
   Tokenizer tokenizer{files, {.mecab_dic = options.mecab_dic}};
 

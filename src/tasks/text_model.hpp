@@ -20,6 +20,9 @@ struct TextInput {
   TextColumns columns{};        ///< Those that it was trained on.
 };
 
+/// What the config.json of a model with a head says. Throws InputError, naming the model, if it has none.
+std::pair<TextModelConfig, TextInput> read_trained_text_config(const ModelFiles& files, const std::string& name);
+
 /// A network with all that is needed to go from a text to a named answer.
 class TextModel {
  public:

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include <renshu/ops/arithmetic.hpp>
 #include <renshu/ops/comparison.hpp>
 #include <renshu/ops/reduction.hpp>
 #include <renshu/tensor/creation.hpp>

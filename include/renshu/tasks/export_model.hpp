@@ -1,0 +1,22 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include <renshu/graph/export.hpp>
+#include <renshu/io/model_files.hpp>
+
+namespace renshu {
+
+/// Options of `export_model`.
+struct ModelExportOptions {
+  HubOptions hub{};  ///< For a Hub id.
+};
+
+/// Writes the model of a ready job as an ONNX file, with its labels and its preprocessing in the metadata. `model` is a
+/// run's folder, a saved model, a snapshot, a weight file or a Hub id. The batch is free, and so are a network's image
+/// size and a text's length. It replaces only a file whose name ends in ".onnx".
+RENSHU_API ExportedGraph export_model(const std::string& model, const std::filesystem::path& file,
+                                      const ModelExportOptions& options = {});
+
+}  // namespace renshu
