@@ -9,3 +9,7 @@ endif()
 
 add_executable(renshu-session-bench session.cpp)
 target_link_libraries(renshu-session-bench PRIVATE renshu::renshu)
+
+add_executable(renshu-export-cases EXCLUDE_FROM_ALL export_cases.cpp)
+target_link_libraries(renshu-export-cases PRIVATE renshu::renshu)
+target_compile_options(renshu-export-cases PRIVATE -O0) # its time is spent in the library
