@@ -97,8 +97,9 @@ Task task_of_model(const std::string& model, const HubOptions& hub) {
   if (!config) return tasks::task_of_run(model).value_or(Task::image_classification);
   if (config->has("task", to_string(Task::segmentation))) return Task::segmentation;
   if (config->has("task")) return Task::image_classification;
-  // Other libraries name no task. timm's configs have the first key, and transformers' of images one of the others.
-  if (!config->has("architecture") && !config->has("image_size") && !config->has("num_channels")) {
+  // Only a job names its task. For images, `save_image_network` writes the first key, timm the second, and
+  // transformers one of the others.
+  if (!config->has("backbone") && !config->has("architecture") && !config->has("image_size") && !config->has("num_channels")) {
     return Task::text_classification;
   }
   return is_deeplab(parse_image_network_config(config->text(), model).architecture) ? Task::segmentation
