@@ -76,9 +76,11 @@ def judge(program: Path, folder: Path) -> Verdict:
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(file, options)
     model = onnx.load(file)
+    # That pass adds nodes, for the reshaping around each product of a transformer, which would hide what is removed.
+    simplified, _ = onnxsim.simplify(model, skipped_optimizers=["fuse_matmul_add_bias_into_gemm"])
     return Verdict(
         nodes=len(model.graph.node),
-        simplified_nodes=sum(node.op_type != "Constant" for node in onnxsim.simplify(model)[0].graph.node),
+        simplified_nodes=sum(node.op_type != "Constant" for node in simplified.graph.node),
         runtime_error=largest_error(lambda feeds: session.run(None, feeds)[0], cases),
         opencv_error=largest_error(opencv_runner(file), cases) if "pixel_values" in cases[0].feeds else None,
     )

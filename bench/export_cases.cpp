@@ -52,8 +52,9 @@ void write_network(const fs::path& folder, rs::ImageNetworkConfig config, double
   if (config.architecture != "cnn") config.backbone.width = width;
   const auto model = rs::make_image_network(config);
   stir_vectors(*model, 0.3);
-  // One pass in training gives the batch norms statistics that keep the activations at their usual size.
-  (*model)(rs::randn({6, 3, 65, 65}) * (0.5 + rs::rand({6, 3, 1, 1})) + rs::randn({6, 3, 1, 1}));
+  // One pass in training gives the batch norms statistics that keep the activations at their usual size. Its images are
+  // as large as any below, since the padding of smaller ones would make the variances too low.
+  (*model)(rs::randn({6, 3, 129, 129}) * (0.5 + rs::rand({6, 3, 1, 1})) + rs::randn({6, 3, 1, 1}));
   model->eval();
   rs::save_image_network(*model, config, folder / "model");
   for (std::size_t number = 0; const rs::Shape& shape : {rs::Shape{1, 3, 97, 129}, {5, 3, 64, 48}, {3, 3, 50, 75}}) {
