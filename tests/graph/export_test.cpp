@@ -208,6 +208,26 @@ TEST_F(Export, GivesZerosToAQueryThatSeesNoKey) {
   expect_free(body, {2, 5, 4}, {{16, 1, 4}, {3, 7, 4}});
 }
 
+TEST_F(Export, MasksCausalAndPackedAttention) {
+  const auto causal = [](const Tensor& x) {
+    const Tensor fewer = x.slice(1, 2);
+    return attention(x, x, x, {.heads = 2, .causal = true, .mask = x.select(2, 0).unsqueeze(1).unsqueeze(1)}) +
+           attention(x, fewer, fewer, {.causal = true});
+  };
+  expect_free(causal, {2, 5, 4}, {{1, 3, 4}, {3, 9, 4}});
+
+  const auto packed = [](const Example& in) {
+    return attention(in[0], in[0], in[0], {.heads = 2, .offsets = in[2]}) +
+           attention(in[0], in[1], in[1], {.offsets = in[2], .key_offsets = in[3], .causal = true});
+  };
+  const auto inputs = [](const Tensor& offsets, const Tensor& key_offsets) {
+    return Example{randn({7, 4}), randn({5, 4}), offsets, key_offsets};
+  };
+  export_onnx(make<Module>(), packed, inputs(tensor({0, 2, 4, 7}), tensor({0, 1, 3, 5})), file, {.dynamic_axes = {}});
+  const Example other = inputs(tensor({0, 0, 6, 7}), tensor({0, 2, 5, 5}));
+  EXPECT_TRUE(near(Session{file}.run(other)[0], packed(other)[0], 1e-5));
+}
+
 TEST_F(Export, FollowsWritesInPlace) {
   const auto body = [](const Tensor& x) {
     Tensor kept = x.clone();

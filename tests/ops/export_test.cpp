@@ -1,3 +1,4 @@
+#include <map>
 #include <set>
 
 #include <renshu/graph/export.hpp>
@@ -12,10 +13,22 @@ namespace {
 
 using OnnxExport = TableTest;
 
+/// These cases have their dropout on.
+const std::set<std::string> random_cases{"dropout", "residual_layer_norm", "attention/masked_causal",
+                                         "attention/packed", "attention/packed_cross"};
+
+/// The letters that may be free, where others are a width or a number of groups, or decide what the case calls.
+const std::map<std::string, std::string_view> free_letters{{"attention", "ad"},
+                                                           {"attention/cross_causal", ""},
+                                                           {"attention/masked_keys", "a"},
+                                                           {"attention/masked_queries", "a"},
+                                                           {"attention/masked_cut_heads", "a"},
+                                                           {"normalized_conv2d/depthwise", "acd"}};
+
 Example as_example(const Tensors& tensors) { return Example{std::vector<Field>(tensors.begin(), tensors.end())}; }
 
-/// Exports a case at the trial's sizes with the axes of `letters` free, and checks the file at `checked` sizes.
-void export_case(const OpCase& op, Trial trial, std::string_view letters, const Shape& checked) {
+/// Exports a case at the trial's sizes with the axes of `letters` free, and checks the file at other sizes of those.
+void export_case(const OpCase& op, Trial trial, std::string_view letters) {
   ExportOptions options{.dynamic_axes = {}};
   for (const Input& input : op.inputs) {
     const std::string name = options.input_names.emplace_back("x" + std::to_string(options.input_names.size()));
@@ -30,13 +43,15 @@ void export_case(const OpCase& op, Trial trial, std::string_view letters, const 
     return op.run(tensors);
   };
   const ScratchFolder folder;
-  try {
+  const auto write = [&] {
     export_onnx(make<Module>(), forward, as_example(make_sample(op, trial).tensors), folder / "op.onnx", options);
-  } catch (const Error& error) {
-    ADD_FAILURE() << error.what();
+  };
+  if (random_cases.contains(op.name)) {
+    EXPECT_TRUE(throws<ArgumentError>(write, {"random"}));
     return;
   }
-  trial.sizes = checked;
+  ASSERT_NO_THROW(write());
+  for (const char letter : letters) trial.sizes[letter - 'a'] = odd_sizes[letter - 'a'];
   const Sample sample = make_sample(op, trial);
   const Tensor found = Session{folder / "op.onnx"}.run(as_example(sample.tensors))[0];
   EXPECT_EQ(found.dtype(), op.result(trial.dtype));
@@ -44,14 +59,15 @@ void export_case(const OpCase& op, Trial trial, std::string_view letters, const 
 }
 
 TEST_P(OnnxExport, HasEveryOp) {
-  for (const DType dtype : {DType::f32, DType::i64}) {
-    for_each_case({small_sizes, dtype},
-                  [](const OpCase& op, const Trial& trial) { export_case(op, trial, "", small_sizes); });
+  for (const DType dtype : {DType::f32, DType::i64, DType::u8}) {
+    for_each_case({small_sizes, dtype}, [](const OpCase& op, const Trial& trial) { export_case(op, trial, ""); });
   }
 }
 
 TEST_P(OnnxExport, LeavesAxesFree) {
-  for_each_case({small_sizes}, [](const OpCase& op, const Trial& trial) { export_case(op, trial, "abcd", odd_sizes); });
+  for_each_case({small_sizes}, [](const OpCase& op, const Trial& trial) {
+    export_case(op, trial, free_letters.contains(op.name) ? free_letters.at(op.name) : "abcd");
+  });
 }
 
 INSTANTIATE_TEST_SUITE_P(Table, OnnxExport, ::testing::ValuesIn(op_families()));
