@@ -120,7 +120,8 @@ class VariableReader {
                        file_->size(), excerpt(name));
     }
     // Otherwise a small file could fill any memory.
-    if ((taken_[entry.shard] += entry.bytes) > file_->size()) fail_for(name, "shares its bytes with other variables");
+    taken_[entry.shard] += entry.bytes;
+    if (taken_[entry.shard] > file_->size()) fail_for(name, "shares its bytes with other variables");
     return {*file_, entry, format("'{}' in '{}'", excerpt(name), file_->path())};
   }
 

@@ -84,7 +84,7 @@ std::optional<fs::path> find_tensorflow_checkpoint(const fs::path& path) {
     return std::nullopt;
   }
   const std::string suffix = path.extension().string();
-  const fs::path prefix = fs::path{path}.replace_extension();
+  fs::path prefix = fs::path{path}.replace_extension();
   const bool is_shard = suffix.starts_with(".data-") && suffix.find("-of-") != std::string::npos;
   if (is_shard || suffix == ".index" || (suffix == ".meta" && has_index(prefix))) return prefix;
   const bool is_state =

@@ -18,7 +18,7 @@ std::optional<Raster> png_with_alpha(std::string_view bytes) {
   if (png_image_begin_read_from_memory(&image, bytes.data(), bytes.size()) == 0) return std::nullopt;
   if ((image.format & PNG_FORMAT_FLAG_ALPHA) == 0) return std::nullopt;
   image.format = PNG_FORMAT_RGBA;
-  const Raster pixels{{image.height, image.width}, rgba_channels};
+  Raster pixels{{image.height, image.width}, rgba_channels};
   if (png_image_finish_read(&image, nullptr, pixels.row(0), 0, nullptr) == 0) return std::nullopt;
   return pixels;
 }
@@ -27,7 +27,7 @@ std::optional<Raster> webp_with_alpha(std::string_view bytes) {
   const auto* data = reinterpret_cast<const std::uint8_t*>(bytes.data());
   WebPBitstreamFeatures features{};
   if (WebPGetFeatures(data, bytes.size(), &features) != VP8_STATUS_OK || features.has_alpha == 0) return std::nullopt;
-  const Raster pixels{{features.height, features.width}, rgba_channels};
+  Raster pixels{{features.height, features.width}, rgba_channels};
   const auto stride = static_cast<int>(pixels.row_bytes());
   if (WebPDecodeRGBAInto(data, bytes.size(), pixels.row(0), pixels.bytes().size(), stride) == nullptr) {
     return std::nullopt;
