@@ -104,7 +104,8 @@ Facts Inference::result_of(const Node& node) const {
   if (is_among(rank_keeping_ops, node)) return {first.dtype, first.rank};
   if (is_among(arithmetic_ops, node) || is_among(logical_ops, node)) return of_broadcast(node);
   if (is_among(rank_changing_ops, node) || node.op.starts_with("Reduce")) {
-    return {first.dtype, changed_rank(node), node.op == "Unsqueeze" ? Count{1} : std::nullopt};
+    const Count length = node.op == "Reshape" ? first.length : std::nullopt;
+    return {first.dtype, changed_rank(node), node.op == "Unsqueeze" ? 1 : length};
   }
   return of_shape_arithmetic(node);
 }
@@ -115,7 +116,8 @@ Facts Inference::of_broadcast(const Node& node) const {
   for (const ValueId input : node.inputs) {
     const Facts part = (*this)[input];
     result.rank = larger(result.rank, part.rank);
-    if (part.rank != 0 && part.length != 1) result.length = part.length;
+    const bool is_settled = result.length > 1;
+    if (!is_settled && part.rank != 0 && part.length != 1) result.length = part.length;
   }
   return result;
 }

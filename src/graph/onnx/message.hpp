@@ -18,6 +18,8 @@ class Message {
   explicit Message(std::string_view file) noexcept : Message(file, file.data()) {}
 
   std::size_t size() const noexcept { return bytes_.size(); }
+  /// Where it starts in the file.
+  std::ptrdiff_t offset() const noexcept { return bytes_.data() - file_start_; }
 
   bool has(Field field) const;
   std::int64_t integer(Field field) const;

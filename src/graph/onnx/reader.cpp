@@ -156,8 +156,9 @@ class ModelReader {
 
   void read_nodes(const Message& body, Field field, Scope& scope, std::vector<Node>& nodes) {
     if (depth_++ > deepest_nesting) {
-      body.fail(detail::format("branches and functions are nested more than {} deep, or a function calls itself",
-                               deepest_nesting));
+      detail::fail<InputError>(
+          "at byte {}, branches and functions are nested more than {} deep, or a function calls itself", body.offset(),
+          deepest_nesting);
     }
     // Counted first, so that too many are refused before any is made.
     body.each_child(field, [&](const Message&) { nodes_.take(); });

@@ -6,15 +6,13 @@
 #include <set>
 #include <unordered_map>
 
-#include <protozero/pbf_writer.hpp>
-
 #include <renshu/core/error.hpp>
 #include <renshu/core/version.hpp>
 
 #include "core/atomic_file.hpp"
 #include "core/format.hpp"
+#include "graph/onnx/draft.hpp"
 #include "graph/onnx/element_types.hpp"
-#include "graph/onnx/fields.hpp"
 #include "graph/onnx/inference.hpp"
 #include "graph/weights.hpp"
 #include "io/stored_array.hpp"
@@ -27,32 +25,6 @@ namespace {
 constexpr std::int64_t least_external_bytes = 1024;
 /// A page, so that a runtime can map the data.
 constexpr std::int64_t external_alignment = 4096;
-
-/// A message that is being written.
-class Draft {
- public:
-  Draft& integer(Field field, std::int64_t number) {
-    protozero::pbf_writer{bytes_}.add_int64(field, number);
-    return *this;
-  }
-  Draft& real(Field field, double number) {
-    protozero::pbf_writer{bytes_}.add_float(field, static_cast<float>(number));
-    return *this;
-  }
-  Draft& text(Field field, std::string_view content) {
-    protozero::pbf_writer{bytes_}.add_bytes(field, content.data(), content.size());
-    return *this;
-  }
-  Draft& child(Field field, const Draft& inner) { return text(field, inner.bytes_); }
-  Draft& entry(Field field, std::string_view key, std::string_view value) {
-    return child(field, Draft{}.text(entry_key, key).text(entry_value, value));
-  }
-
-  const std::string& bytes() const noexcept { return bytes_; }
-
- private:
-  std::string bytes_;
-};
 
 class UniqueNames {
  public:
