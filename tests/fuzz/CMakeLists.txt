@@ -3,7 +3,7 @@
 
 set(library ${PROJECT_SOURCE_DIR}/src)
 renshu_find_sources(readers ${library}/io ${library}/data/table ${library}/text/data ${library}/text/tokenizer
-                    ${library}/vision/image ${library}/vision/data)
+                    ${library}/vision/image ${library}/vision/data ${library}/graph)
 list(FILTER readers EXCLUDE REGEX "/src/io/(hub/(cache|client|repository)|download.*|http|digest|archive|event_file|[a-z_]+_writer)\\.cpp$")
 # With the allocator among them, AddressSanitizer sees where each tensor ends.
 set(foundations core/escape.cpp core/geometry.cpp core/shape.cpp backend/allocator.cpp backend/memory.cpp)

@@ -316,7 +316,7 @@ TEST_F(OnnxFile, RunsOrIsRefusedWhateverByteChanges) {
   int refusals = 0;
   for (const std::string name : {"branches-and-functions", "spellings-7", "spellings-11", "spellings-18"}) {
     const std::string whole = read_file(fixture("onnx/" + name + ".onnx"));
-    for (int round = 0; round < 250; ++round) {
+    for (int round = 0; round < 120; ++round) {
       std::string bytes = whole;
       char& byte = bytes[random() % bytes.size()];
       byte = static_cast<char>(round % 2 == 0 ? random() : static_cast<unsigned char>(byte) ^ 1U);
@@ -329,8 +329,8 @@ TEST_F(OnnxFile, RunsOrIsRefusedWhateverByteChanges) {
       }
     }
   }
-  EXPECT_GT(runs, 20);
-  EXPECT_GT(refusals, 500);
+  EXPECT_GT(runs, 10);
+  EXPECT_GT(refusals, 240);
 }
 
 TEST_F(OnnxFile, IsWrittenWithUniqueNamesAndOnlyWhatIsUsed) {
