@@ -17,10 +17,6 @@ constexpr std::int64_t checkpoint_version = 1;
 constexpr std::size_t max_repeated_fields = 100'000;
 constexpr std::size_t max_stated_axes = 254;  // TensorFlow's own limit
 
-constexpr std::uint32_t number_field(protozero::pbf_tag_type tag) {
-  return protozero::tag_and_type(tag, protozero::pbf_wire_type::varint);
-}
-
 /// The number in one field of a message.
 std::int64_t number_in(pbf_reader message, protozero::pbf_tag_type tag, std::int64_t fallback = 0) {
   while (message.next(tag, protozero::pbf_wire_type::varint)) fallback = message.get_int64();
