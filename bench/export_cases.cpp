@@ -28,6 +28,8 @@ void stir_vectors(const rs::Module& model, double least_scale) {
     if (parameter.rank() != 1) continue;
     const rs::Shape& shape = parameter.shape();
     parameter.copy_from(name.ends_with("weight") ? least_scale + 0.4 * rs::rand(shape) : 0.2 * rs::randn(shape));
+    // With strong residual branches a random ResNet-101 magnifies f32's rounding beyond 1e-4, in any runtime.
+    if (name.ends_with("bn3.weight") && name.find("layer") != std::string::npos) parameter *= 0.25;
   }
 }
 

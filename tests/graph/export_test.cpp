@@ -225,7 +225,7 @@ TEST_F(Export, MasksCausalAndPackedAttention) {
   };
   export_onnx(make<Module>(), packed, inputs(tensor({0, 2, 4, 7}), tensor({0, 1, 3, 5})), file, {.dynamic_axes = {}});
   const Example other = inputs(tensor({0, 0, 6, 7}), tensor({0, 2, 5, 5}));
-  EXPECT_TRUE(near(Session{file}.run(other)[0], packed(other)[0], 1e-5));
+  EXPECT_TRUE(near(Session{file}.run(other)[0], packed(other), 1e-5));
 }
 
 TEST_F(Export, FollowsWritesInPlace) {

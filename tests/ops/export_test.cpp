@@ -20,6 +20,7 @@ const std::set<std::string> random_cases{"dropout", "residual_layer_norm", "atte
 /// The letters that may be free, where others are a width or a number of groups, or decide what the case calls.
 const std::map<std::string, std::string_view> free_letters{{"attention", "ad"},
                                                            {"attention/cross_causal", ""},
+                                                           {"attention/packed_cross", ""},
                                                            {"attention/masked_keys", "a"},
                                                            {"attention/masked_queries", "a"},
                                                            {"attention/masked_cut_heads", "a"},
