@@ -77,7 +77,7 @@ def judge(program: Path, folder: Path) -> Verdict:
     session = onnxruntime.InferenceSession(file, options)
     model = onnx.load(file)
     # That pass adds nodes, for the reshaping around each product of a transformer, which would hide what is removed.
-    simplified, _ = onnxsim.simplify(model, skipped_optimizers=["fuse_matmul_add_bias_into_gemm"])
+    simplified, _ = onnxsim.simplify(model, skipped_optimizers=["fuse_matmul_add_bias_into_gemm_batched"])
     return Verdict(
         nodes=len(model.graph.node),
         simplified_nodes=sum(node.op_type != "Constant" for node in simplified.graph.node),
