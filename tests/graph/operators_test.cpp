@@ -274,6 +274,31 @@ TEST(Operators, KeepIntegersExact) {
   EXPECT_TRUE(same_bits(result("Pad", {longs({1}), longs({1, 0}), tensor(huge)}), longs({huge, 1})));
 }
 
+TEST(Operators, HalvesDoNotOverflowOnTheWay) {
+  const Tensor large = full({1, 2, 2, 2, 2}, 40000);
+  const graph::Attributes cube{{"kernel_shape", Longs{2, 2, 2}}};
+  for (OperatorSample sample : std::vector<OperatorSample>{{"AveragePool", {large}, cube},
+                                                           {"HardSwish", {large}},
+                                                           {"LRN", {large}, {{"size", std::int64_t{2}}}},
+                                                           {"LpNormalization", {large}, {{"p", std::int64_t{1}}}},
+                                                           {"LpPool", {large / 10}, cube},
+                                                           {"Mean", {large, large}},
+                                                           {"ReduceLogSum", {large}},
+                                                           {"ReduceMean", {large}}}) {
+    const Tensor expected = sample.run();
+    for (Tensor& input : sample.inputs) input = input.to(DType::f16);
+    EXPECT_EQ(sample.run().dtype(), DType::f16) << sample.op;
+    EXPECT_TRUE(near(sample.run(), expected, 1e-3)) << sample.op;
+  }
+}
+
+TEST(Operators, PadMayCutIntoThePaddingOfTheOtherEnd) {
+  const Tensor x = longs({1, 2, 3});
+  EXPECT_TRUE(same_bits(OperatorSample{"Pad", {x, longs({-4, 3}), tensor(7)}}.run(), longs({7, 7})));
+  EXPECT_TRUE(same_bits(OperatorSample{"Pad", {x, longs({2, -4}), tensor(7)}}.run(), longs({7})));
+  EXPECT_TRUE(throws<ShapeError>([&] { OperatorSample{"Pad", {x, longs({-2, -2})}}.run(); }, {"-2 and -2"}));
+}
+
 TEST(Operators, ConvolveAddsTheResidualBeforeTheActivation) {
   const OperatorSample sample{"Conv", {randn({2, 3, 4, 4}), randn({5, 3, 2, 2})}};
   for (const Tensor& residual : {randn({2, 5, 3, 3}), randn({5, 1, 1})}) {

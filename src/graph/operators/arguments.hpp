@@ -48,6 +48,9 @@ std::string if_malformed(const Node& node) {
 /// The only element, if it can be read and wants no gradient. It serves to choose a faster op.
 std::optional<Scalar> known_number(const Tensor& x);
 
+/// 16-bit reals as f32, for steps that could overflow where their result does not. Other dtypes stay.
+inline Tensor at_least_f32(const Tensor& x) { return element_size(x.dtype()) == 2 ? x.to(DType::f32) : x; }
+
 /// Throws ShapeError unless `x` has from `least` to `most` axes.
 void check_rank(const Tensor& x, int least, int most = max_rank);
 

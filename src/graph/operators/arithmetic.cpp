@@ -25,7 +25,11 @@ Tensor run_joined(Call& call) {
   return result;
 }
 
-Tensor run_mean(Call& call) { return run_joined<(&renshu::operator+)>(call) / call.count(); }
+Tensor run_mean(Call& call) {
+  Tensor total = at_least_f32(call[0]);
+  for (std::size_t i = 1; i < call.count(); ++i) total = total + call[i];
+  return (total / call.count()).to(call.at(0).dtype());
+}
 
 Tensor run_div(Call& call) {
   const Tensor a = call[0];

@@ -55,7 +55,7 @@ Tensor asinh_of(const Tensor& x) {
 }
 
 Tensor hard_sigmoid(const Tensor& x, double alpha, double beta) { return clamp(x * alpha + beta, 0, 1); }
-Tensor hard_swish(const Tensor& x) { return x * relu6(x + 3) / 6; }
+Tensor hard_swish(const Tensor& x) { return x * (relu6(x + 3) / 6); }
 Tensor mish(const Tensor& x) { return x * tanh(softplus(x)); }
 Tensor softsign(const Tensor& x) { return x / (1 + abs(x)); }
 

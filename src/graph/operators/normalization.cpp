@@ -94,20 +94,21 @@ Tensor run_mean_variance_norm(Call& call) {
 }
 
 Tensor run_lp_norm(Call& call) {
-  const Tensor x = call[0];
+  const Tensor x = at_least_f32(call[0]);
   const int axis = axis_of(call, x, -1);
   const std::int64_t power = call.node.integer("p", 2);
   if (power != 1 && power != 2) detail::fail<ArgumentError>("the attribute 'p' must be 1 or 2, but is {}", power);
   const Tensor length = power == 1 ? sum(abs(x), axis, true) : norm(x, axis, true);
-  return x / where(length == 0, 1, length);
+  return (x / where(length == 0, 1, length)).to(call.at(0).dtype());
 }
 
 Tensor run_lrn(Call& call) {
-  const Tensor x = call[0];
+  const Tensor x = at_least_f32(call[0]);
   const std::int64_t size = call.node.integer("size");
   detail::check_sides(size, "size");
   const Tensor energy = mean(unfolded(square(x), 1, {.size = size, .before = (size - 1) / 2, .after = size / 2}), 2);
-  return x * pow(call.node.real("bias", 1) + call.node.real("alpha", 1e-4) * energy, -call.node.real("beta", 0.75));
+  const Tensor base = call.node.real("bias", 1) + call.node.real("alpha", 1e-4) * energy;
+  return (x * pow(base, -call.node.real("beta", 0.75))).to(call.at(0).dtype());
 }
 
 template <Tensor (*function)(const Tensor&, int)>
@@ -127,7 +128,7 @@ Tensor likelihood_loss(const Call& call, const Tensor& log_probabilities) {
   Tensor losses = where(counts, -gather(log_probabilities, 1, labels.unsqueeze(1)).squeeze(1), 0) * weights;
   const std::string_view reduction = loss_reduction(call.node);
   if (reduction == "none") return losses;
-  return reduction == "sum" ? sum(losses) : sum(losses) / sum(weights);
+  return reduction == "sum" ? sum(losses) : (sum(at_least_f32(losses)) / sum(at_least_f32(weights))).to(losses.dtype());
 }
 
 Tensor run_cross_entropy(Call& call) {

@@ -65,7 +65,7 @@ Tensor run_average_pool(Call& call) {
   const Pool pool{call};
   const bool counts_padding = flag(call.node, "count_include_pad");
   if (pool.suits_image_ops()) return pool.as_images(avg_pool2d, counts_padding);
-  Tensor means = pool.sums(pool.x);
+  Tensor means = pool.sums(at_least_f32(pool.x));
   for (int axis = 2; axis < means.rank(); ++axis) {
     const Window& window = pool.window(axis);
     const Tensor places = window.places(means.size(axis), call.device());
@@ -73,13 +73,13 @@ Tensor run_average_pool(Call& call) {
         clamp(places, counts_padding ? -window.before : 0, pool.x.size(axis) - 1 + (counts_padding ? window.after : 0));
     means = means / along(sum(counted == places, 1), axis, means.rank());
   }
-  return means;
+  return means.to(pool.x.dtype());
 }
 
 Tensor run_lp_pool(Call& call) {
   const Pool pool{call};
   const auto power = static_cast<double>(call.node.integer("p", 2));
-  return pow(pool.sums(pow(abs(pool.x), power)), 1 / power);
+  return pow(pool.sums(pow(abs(at_least_f32(pool.x)), power)), 1 / power).to(pool.x.dtype());
 }
 
 /// The index of each element in the flattened `x`, whose axes after the second may count as reversed.

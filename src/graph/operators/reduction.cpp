@@ -27,7 +27,7 @@ Tensor as_reals(const Tensor& x) { return is_floating(x.dtype()) ? x : x.to(DTyp
 
 Tensor absolute_sum(const Tensor& x, const Axes& axes, bool keep) { return sum(abs(x), axes, keep); }
 Tensor square_sum(const Tensor& x, const Axes& axes, bool keep) { return sum(square(x), axes, keep); }
-Tensor log_sum(const Tensor& x, const Axes& axes, bool keep) { return log(sum(as_reals(x), axes, keep)); }
+Tensor log_sum(const Tensor& x, const Axes& axes, bool keep) { return log(sum(at_least_f32(as_reals(x)), axes, keep)); }
 Tensor log_sum_exp(const Tensor& x, const Axes& axes, bool keep) { return logsumexp(as_reals(x), axes, keep); }
 Tensor euclidean_length(const Tensor& x, const Axes& axes, bool keep) { return norm(as_reals(x), axes, keep); }
 

@@ -161,14 +161,15 @@ Tensor run_pad(Call& call) {
   for (int i = 0; i < axes.rank(); ++i) {
     const int axis = static_cast<int>(axes[i]);
     const auto [before, after] = AxisPadding{pads[i], pads[i + axes.rank()]};
-    const auto [cut_before, cut_after] =
-        AxisPadding{std::min<std::int64_t>(before, 0), std::min<std::int64_t>(after, 0)};
-    if (std::max(before, after) > detail::max_elements || std::min(before, after) < -x.size(axis) ||
-        cut_before + cut_after < -x.size(axis)) {
-      fail<ShapeError>("cannot pad axis {} of shape {} by {} and {}", axis, x.shape(), before, after);
-    }
-    if (cut_before + cut_after < 0) x = padded(x, axis, cut_before, cut_after);
-    ends[axis] = {before - cut_before, after - cut_after};
+    const bool is_sane =
+        std::max(before, after) <= detail::max_elements && std::min(before, after) >= -detail::max_elements;
+    const std::int64_t length = is_sane ? before + x.size(axis) + after : -1;
+    if (length < 0) fail<ShapeError>("cannot pad axis {} of shape {} by {} and {}", axis, x.shape(), before, after);
+    // A cut may reach into the padding of the other end.
+    if (before < 0 || after < 0)
+      x = padded(x, axis, std::min<std::int64_t>(before, 0), std::min<std::int64_t>(after, 0));
+    const std::int64_t leading = std::clamp<std::int64_t>(before, 0, length);
+    ends[axis] = {leading, length - leading - x.size(axis)};
   }
   if (const std::string_view mode = pad_mode(call.node); mode != "constant") {
     for (int axis = 0; axis < x.rank(); ++axis) x = padded_from_within(x, axis, ends[axis], mode);
