@@ -49,7 +49,7 @@ struct Node;
 
 /// A branch of an If. Its nodes use the model's values, and each outer one that they read is also an input of the If.
 struct Block {
-  std::vector<Node> nodes{};
+  std::vector<Node> nodes;  // no initializer, since Clang would need `Node` complete for it
   std::vector<ValueId> outputs{};
 };
 

@@ -70,10 +70,8 @@ Tensor score_bias(const Call& call, const Tensor& query, const Tensor& key) {
   const Tensor keys = arange(key.size(2), key.device());
   if (call.has(6)) keep(keys < lengths);
   if (left < 0 && right < 0) return bias;
-  const Tensor ahead = keys - positions(query, 2) -
-                       (call.has(6)   ? TensorOrScalar{lengths - query.size(2)}
-                        : call.has(4) ? call.at(4).size(2)
-                                      : 0);
+  const std::int64_t past = call.has(4) ? call.at(4).size(2) : 0;
+  const Tensor ahead = keys - positions(query, 2) - (call.has(6) ? TensorOrScalar{lengths - query.size(2)} : past);
   if (left >= 0) keep(ahead >= -left);
   if (right >= 0) keep(ahead <= right);
   return bias;

@@ -111,7 +111,7 @@ std::vector<Stretch> stretches_of(const Call& call, const ResizeMethod& method) 
 /// Where each result lies among the entries of the input, as f64.
 Tensor source_places(const Stretch& stretch, std::string_view transform, Device device) {
   const auto [axis, from, exact, to, crop_start, crop_end] = stretch;
-  const Tensor i = arange(stretch.length(), device).to(DType::f64);
+  Tensor i = arange(stretch.length(), device).to(DType::f64);
   if (transform == "asymmetric") return i * from / exact;
   if (transform == "tf_half_pixel_for_nn") return (i + 0.5) * from / exact;
   if (transform == "align_corners") return i * (from - 1) / std::max(to - 1, 1.0);
