@@ -78,13 +78,13 @@ struct CaseContent {
 };
 
 /// Whether an error names an operator or a type that the model uses and we do not list, or a limit that we state.
-bool is_listed_refusal(const std::filesystem::path& model, const std::string& message) {
-  const std::string bytes = read_file(model);
-  const CaseContent content{fields_at({bytes}, {7})};
+bool is_listed_refusal(const CaseContent& content, const std::string& message) {
   const auto is_named = [&](const std::string& name) { return message.find(name) != std::string::npos; };
   const auto is_beyond_limit = [&](const std::string& op) {
     const graph::Operator* meaning = graph::find_operator(op);
-    return meaning != nullptr && !meaning->limits.empty() && is_named('(' + op + "): it is not supported with");
+    if (meaning == nullptr || meaning->limits.empty()) return false;
+    return is_named('(' + op + "): it is not supported with") ||
+           (meaning->limits == "no `seed`" && is_named(op + " is not supported with the attribute 'seed'"));
   };
   return std::ranges::any_of(content.unlisted, is_named) || std::ranges::any_of(content.ops, is_beyond_limit);
 }
@@ -105,9 +105,11 @@ std::vector<Tensor> numbered_tensors(const std::filesystem::path& folder, const 
   }
 }
 
-void expect_onnx_result(const Tensor& actual, const Tensor& expected) {
+void expect_onnx_result(const Tensor& actual, const Tensor& expected, bool is_random) {
   ASSERT_EQ(actual.dtype(), expected.dtype());
-  if (!is_floating(expected.dtype())) {
+  if (is_random) {
+    EXPECT_EQ(actual.shape(), expected.shape());
+  } else if (!is_floating(expected.dtype())) {
     EXPECT_TRUE(same_bits(actual, expected));
   } else if (expected.dtype() == DType::bf16) {
     EXPECT_TRUE(near(actual, expected, 2e-2));
@@ -116,7 +118,7 @@ void expect_onnx_result(const Tensor& actual, const Tensor& expected) {
   }
 }
 
-void run_node_case(const std::filesystem::path& folder) {
+void run_node_case(const std::filesystem::path& folder, bool is_random) {
   const Session session{folder / "model.onnx"};
   std::vector<Field> feeds;
   for (Tensor& input : numbered_tensors(folder / "test_data_set_0", "input_")) feeds.emplace_back("", std::move(input));
@@ -128,7 +130,8 @@ void run_node_case(const std::filesystem::path& folder) {
   const Example results = session.run(Example{feeds});
   const std::vector<Tensor> expected = numbered_tensors(folder / "test_data_set_0", "output_");
   ASSERT_EQ(results.fields().size(), expected.size());
-  for (std::size_t i = 0; i < expected.size(); ++i) expect_onnx_result(results.fields()[i].value, expected[i]);
+  for (std::size_t i = 0; i < expected.size(); ++i)
+    expect_onnx_result(results.fields()[i].value, expected[i], is_random);
 }
 
 TEST(OnnxNodes, EachCasePassesOrIsRefusedForWhatWeDoNotList) {
@@ -136,18 +139,24 @@ TEST(OnnxNodes, EachCasePassesOrIsRefusedForWhatWeDoNotList) {
   const std::filesystem::path root = named ? named : "/usr/share/libonnx-testdata/data/node";
   if (!named && !exists(root)) GTEST_SKIP() << "ONNX's cases are not in " << root << "; install libonnx-testdata";
   int ran = 0;
+  int random = 0;
   int refused = 0;
   for (const auto& entry : std::filesystem::directory_iterator{root}) {
     SCOPED_TRACE(entry.path().filename().string());
+    const std::string model = read_file(entry.path() / "model.onnx");
+    const CaseContent content{fields_at({model}, {7})};
+    // Such a case expects one draw of NumPy's.
+    const bool is_random = content.ops.contains("RandomUniformLike");
     try {
-      run_node_case(entry.path());
-      ++ran;
+      run_node_case(entry.path(), is_random);
+      ++(is_random ? random : ran);
     } catch (const Error& error) {
-      EXPECT_TRUE(is_listed_refusal(entry.path() / "model.onnx", error.what())) << error.what();
+      EXPECT_TRUE(is_listed_refusal(content, error.what())) << error.what();
       ++refused;
     }
   }
   RecordProperty("ran", ran);
+  RecordProperty("random", random);
   RecordProperty("refused", refused);
   EXPECT_GE(ran, 500);
 }

@@ -152,6 +152,7 @@ std::vector<OperatorSample> operator_samples() {
       {"Pad", {images, longs({0, 0, 1, 2, 0, 0, 2, 1})}, {{"mode", "reflect"}}},
       {"Pow", {fractions({3, 4}), four}},
       {"RMSNormalization", {matrix, four}},
+      {"RandomUniformLike", {matrix}, {{"low", 0.5}, {"high", 0.5}}},
       {"Range", {tensor(1), tensor(9), tensor(2)}},
       {"Range", {tensor(1.0), tensor(2.0), tensor(0.25)}},
       {"ReduceLogSum", {four}},
