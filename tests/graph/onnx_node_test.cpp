@@ -124,7 +124,7 @@ void run_node_case(const std::filesystem::path& folder, bool is_random) {
   for (Tensor& input : numbered_tensors(folder / "test_data_set_0", "input_")) feeds.emplace_back("", std::move(input));
   // Four of Debian's cases declare this input as [3, 4], and then give it one element.
   if (feeds.size() == 2 && folder.filename().string().starts_with("test_castlike") && feeds[1].value.numel() == 1 &&
-      session.info().inputs[1].shape->size() == 2) {
+      session.info().inputs[1].shape.value_or(std::vector<Dimension>{}).size() == 2) {
     feeds[1].value = feeds[1].value.expand(feeds[0].value.shape());
   }
   const Example results = session.run(Example{feeds});
