@@ -15,7 +15,7 @@ namespace fs = std::filesystem;
 constexpr std::size_t longest_location = 4096;
 
 bool lies_under(const fs::path& file, const fs::path& folder) {
-  return std::mismatch(folder.begin(), folder.end(), file.begin(), file.end()).first == folder.end();
+  return std::ranges::mismatch(folder, file).in1 == folder.end();
 }
 
 bool is_blob_of_snapshot(const fs::path& file, const fs::path& folder) {
@@ -33,7 +33,7 @@ fs::path external_file(const fs::path& folder, std::string_view location) {
     refuse("is no file name");
   }
   const fs::path relative{location};
-  if (relative.is_absolute() || std::find(relative.begin(), relative.end(), "..") != relative.end()) {
+  if (relative.is_absolute() || std::ranges::count(relative, fs::path{".."}) > 0) {
     refuse("is not a plain path inside the model's folder");
   }
   std::error_code error;

@@ -17,9 +17,9 @@ struct Message::Occurrence {
 
 void Message::each(Field field, detail::FunctionRef<void(const Occurrence&)> visit) const {
   protozero::pbf_reader reader{bytes_.data(), bytes_.size()};
-  const char* place = bytes_.data();
+  std::string_view place = bytes_;
   try {
-    for (; reader.next(); place = reader.data().data()) {
+    for (; reader.next(); place = {reader.data().data(), reader.length()}) {
       const Wire wire = reader.wire_type();
       const bool is_wanted = reader.tag() == field;
       const char* start = reader.data().data();
@@ -63,19 +63,20 @@ std::optional<Message> Message::child(Field field) const {
 
 void Message::each_text(Field field, detail::FunctionRef<void(std::string_view)> visit) const {
   each(field, [&](const Occurrence& found) {
-    if (found.wire != Wire::length_delimited) fail_at(found.bytes.data(), "a number stands for a text or a message");
+    if (found.wire != Wire::length_delimited) fail_at(found.bytes, "a number stands for a text or a message");
     visit(found.bytes);
   });
 }
 
 void Message::each_child(Field field, detail::FunctionRef<void(const Message&)> visit) const {
-  each_text(field, [&](std::string_view found) { visit(Message{found, file_start_}); });
+  each_text(field, [&](std::string_view found) { visit(Message{found, file_}); });
 }
 
 void Message::each_integer(Field field, detail::FunctionRef<void(std::int64_t)> visit) const {
   each(field, [&](const Occurrence& found) {
     const char* next = found.bytes.data();
-    if (found.wire != Wire::varint && found.wire != Wire::length_delimited) fail_at(next, "an integer is malformed");
+    if (found.wire != Wire::varint && found.wire != Wire::length_delimited)
+      fail_at(found.bytes, "an integer is malformed");
     const char* end = next + found.bytes.size();
     while (next != end) visit(static_cast<std::int64_t>(protozero::decode_varint(&next, end)));
   });
@@ -85,13 +86,13 @@ void Message::each_run(Field field, std::size_t width, detail::FunctionRef<void(
   each(field, [&](const Occurrence& found) {
     const bool fits = found.wire == Wire::length_delimited ? found.bytes.size() % width == 0
                                                            : found.wire != Wire::varint && found.bytes.size() == width;
-    if (!fits) fail_at(found.bytes.data(), "a real number is malformed");
+    if (!fits) fail_at(found.bytes, "a real number is malformed");
     visit(found.bytes);
   });
 }
 
-void Message::fail_at(const char* place, std::string_view cause) const {
-  detail::fail<InputError>("the file is truncated or damaged: at byte {}, {}", place - file_start_, cause);
+void Message::fail_at(std::string_view place, std::string_view cause) const {
+  detail::fail<InputError>("the file is truncated or damaged: at byte {}, {}", place.data() - file_.data(), cause);
 }
 
 }  // namespace renshu::graph::onnx

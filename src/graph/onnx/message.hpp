@@ -15,11 +15,11 @@ namespace renshu::graph::onnx {
 class Message {
  public:
   /// A whole file.
-  explicit Message(std::string_view file) noexcept : Message(file, file.data()) {}
+  explicit Message(std::string_view file) noexcept : Message(file, file) {}
 
   std::size_t size() const noexcept { return bytes_.size(); }
   /// Where it starts in the file.
-  std::ptrdiff_t offset() const noexcept { return bytes_.data() - file_start_; }
+  std::ptrdiff_t offset() const noexcept { return bytes_.data() - file_.data(); }
 
   bool has(Field field) const;
   std::int64_t integer(Field field) const;
@@ -34,17 +34,17 @@ class Message {
   void each_run(Field field, std::size_t width, detail::FunctionRef<void(std::string_view)> visit) const;
 
   /// Reports damage to this message.
-  [[noreturn]] void fail(std::string_view cause) const { fail_at(bytes_.data(), cause); }
+  [[noreturn]] void fail(std::string_view cause) const { fail_at(bytes_, cause); }
 
  private:
   struct Occurrence;
 
-  Message(std::string_view bytes, const char* file_start) noexcept : bytes_(bytes), file_start_(file_start) {}
+  Message(std::string_view bytes, std::string_view file) noexcept : bytes_(bytes), file_(file) {}
   void each(Field field, detail::FunctionRef<void(const Occurrence&)> visit) const;
-  [[noreturn]] void fail_at(const char* place, std::string_view cause) const;
+  [[noreturn]] void fail_at(std::string_view place, std::string_view cause) const;
 
   std::string_view bytes_;
-  const char* file_start_;
+  std::string_view file_;
 };
 
 }  // namespace renshu::graph::onnx
