@@ -11,6 +11,7 @@
 #include "core/atomic_file.hpp"
 #include "core/file_size_limit.hpp"
 #include "core/input_file.hpp"
+#include "core/staging_folder.hpp"
 #include "support/matchers.hpp"
 
 namespace renshu::testing {
@@ -109,6 +110,22 @@ TEST(Descriptor, SyncSucceedsWhereThereIsNoSuchCall) {
   ASSERT_EQ(::mkfifo((folder / "pipe").c_str(), 0600), 0);
   EXPECT_TRUE(detail::Descriptor(folder / "pipe", O_RDWR).sync());
   EXPECT_FALSE(detail::Descriptor{}.sync());
+}
+
+TEST(StagingFolder, MovesAFileWithItsCompanionsOnlyOnCommit) {
+  const ScratchFolder folder;
+  write_file(folder / "a", "old");
+  for (const bool commits : {false, true}) {
+    {
+      detail::StagingFolder staging{folder / "a"};
+      write_file(staging.file(), "new");
+      write_file(staging.file().concat(".data"), "more");
+      if (commits) staging.commit();
+    }
+    EXPECT_EQ(read_file(folder / "a"), commits ? "new" : "old");
+    EXPECT_EQ(std::distance(std::filesystem::directory_iterator{folder.path()}, {}), commits ? 2 : 1);
+  }
+  EXPECT_EQ(read_file(folder / "a.data"), "more");
 }
 
 }  // namespace

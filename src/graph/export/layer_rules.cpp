@@ -10,14 +10,20 @@
 namespace renshu::graph::tracing {
 namespace {
 
+ValueId matrix_product(Translator& t) {
+  const DType dtype = arithmetic_dtype(t.result().dtype);
+  return as_result(t, t.add("MatMul", {t.input(0, dtype), t.input(1, dtype)}), dtype);
+}
+
 ValueId linear_map(Translator& t) {
   const ValueId x = t.input(0);
   if (t.rank(0) == 2) return t.add("Gemm", {x, t.input(1), t.input(2)}, {{"transB", 1}});
   const ValueId given = t.input(1);
   Value weight = t.model.values[given];
   if (weight.stored.defined()) weight.stored = weight.stored.transpose().contiguous();
-  const ValueId product = t.add("MatMul", {x, weight.stored.defined() ? t.model.add_value(weight)
-                                                                      : t.add("Transpose", {given}, {{"perm", Integers{1, 0}}})});
+  const ValueId product =
+      t.add("MatMul", {x, weight.stored.defined() ? t.model.add_value(weight)
+                                                  : t.add("Transpose", {given}, {{"perm", Integers{1, 0}}})});
   return t.has(2) ? t.add("Add", {product, t.input(2)}) : product;
 }
 
@@ -67,7 +73,8 @@ struct Targets {
     const ValueId given = t.input(labels, DType::i64);
     is_ignored = t.add("Equal", {given, t.number(t.integer("ignore_index"))});
     classes = t.add("Where", {is_ignored, t.number(0), given});
-    const ValueId each = t.has(labels + 1) ? t.add("Gather", {t.input(labels + 1, dtype), classes}) : t.number(1, dtype);
+    const ValueId each =
+        t.has(labels + 1) ? t.add("Gather", {t.input(labels + 1, dtype), classes}) : t.number(1, dtype);
     weights = t.add("Where", {is_ignored, t.number(0, dtype), each});
   }
 
@@ -85,7 +92,8 @@ ValueId class_loss(Translator& t, ValueId logits) {
   if (const double smoothing = t.get<double>("label_smoothing"); smoothing > 0) {
     Integers column(static_cast<std::size_t>(t.rank(0) - 1), 1);
     column[0] = -1;
-    const ValueId all = t.has(2) ? t.add("Mul", {costs, t.add("Reshape", {t.input(2, dtype), t.integers(column)})}) : costs;
+    const ValueId all =
+        t.has(2) ? t.add("Mul", {costs, t.add("Reshape", {t.input(2, dtype), t.integers(column)})}) : costs;
     const ValueId spread = t.add("ReduceMean", {all, t.integers({1})}, {{"keepdims", 0}});
     losses = t.add("Add", {t.add("Mul", {losses, t.number(1 - smoothing, dtype)}),
                            t.add("Mul", {spread, t.number(smoothing, dtype)})});
@@ -111,7 +119,7 @@ ValueId binary_loss(Translator& t) {
 }
 
 constexpr auto layer_table = std::to_array<Rule>({
-    {"matmul", [](Translator& t) { return t.add("MatMul", {t.input(0), t.input(1)}); }},
+    {"matmul", matrix_product},
     {"linear", linear_map},
     {"layer_norm", [](Translator& t) { return layer_normalized(t, t.input(0)); }},
     {"residual_layer_norm", residual_normalized},
