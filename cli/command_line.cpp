@@ -76,8 +76,8 @@ void run_command_line(int argc, const char* const* argv) {
 
   CommonFlags common;
   add_flags(program, common.flags(), "Everywhere");
-  const std::vector<Command> commands{train_command(),   check_command(), eval_command(),   predict_command(),
-                                      inspect_command(), export_command(), run_command(),   devices_command()};
+  const std::vector<Command> commands{train_command(),   check_command(),  eval_command(), predict_command(),
+                                      inspect_command(), export_command(), run_command(),  devices_command()};
   for (const Command& command : commands) {
     CLI::App& parser = *program.add_subcommand(command.name, command.summary)->footer(command.footer);
     add_flags(parser, command.flags, "Options");

@@ -7,7 +7,6 @@
 #include "../command.hpp"
 #include "../output.hpp"
 
-
 namespace renshu::cli {
 namespace {
 

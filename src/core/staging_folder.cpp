@@ -5,8 +5,8 @@
 #include <renshu/core/files.hpp>
 
 #include "core/atomic_file.hpp"
-#include "core/write_failure.hpp"
 #include "core/format.hpp"
+#include "core/write_failure.hpp"
 
 namespace renshu::detail {
 

@@ -67,7 +67,7 @@ Tensor MultiheadAttention::joined_heads(const Tensor& x, const Tensor& context, 
                     .key_offsets = context_offsets,
                     .causal = causal_,
                     .dropout = is_training() ? dropout_ : 0,
- .mask = mask});
+                    .mask = mask});
 }
 
 Tensor MultiheadAttention::operator()(const Tensor& x, const Tensor& offsets) {

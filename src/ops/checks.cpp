@@ -5,8 +5,8 @@
 #include "core/format.hpp"
 #include "core/geometry.hpp"
 #include "tensor/launch.hpp"
-#include "tensor/tensor_impl.hpp"
 #include "tensor/observers.hpp"
+#include "tensor/tensor_impl.hpp"
 
 namespace renshu::detail {
 namespace {

@@ -13,8 +13,8 @@
 #include "ops/checks.hpp"
 #include "ops/class_loss.hpp"
 #include "tensor/launch.hpp"
-#include "tensor/tensor_impl.hpp"
 #include "tensor/observers.hpp"
+#include "tensor/tensor_impl.hpp"
 
 namespace renshu {
 namespace {

@@ -99,7 +99,8 @@ Task task_of_model(const std::string& model, const HubOptions& hub) {
   if (config->has("task")) return Task::image_classification;
   // Only a job names its task. For images, `save_image_network` writes the first key, timm the second, and
   // transformers one of the others.
-  if (!config->has("backbone") && !config->has("architecture") && !config->has("image_size") && !config->has("num_channels")) {
+  if (!config->has("backbone") && !config->has("architecture") && !config->has("image_size") &&
+      !config->has("num_channels")) {
     return Task::text_classification;
   }
   return is_deeplab(parse_image_network_config(config->text(), model).architecture) ? Task::segmentation

@@ -2,9 +2,9 @@
 
 #include "core/format.hpp"
 #include "core/geometry.hpp"
+#include "tensor/host_reads.hpp"
 #include "tensor/launch.hpp"
 #include "tensor/tensor_impl.hpp"
-#include "tensor/host_reads.hpp"
 
 // A tensor's properties, and the host's access to its elements.
 namespace renshu {

@@ -76,8 +76,9 @@ class TextEncoder::Embeddings : public Module {
     const Tensor& ids = tokens.ids;
     if (ids.rank() != 2 || tokens.mask.shape() != ids.shape() ||
         (tokens.types.defined() && tokens.types.shape() != ids.shape())) {
-      fail<ShapeError>("expected ids, a mask and any types of one shape [texts, length], but the ids are {} and the mask {}",
-                       ids.shape(), tokens.mask.shape());
+      fail<ShapeError>(
+          "expected ids, a mask and any types of one shape [texts, length], but the ids are {} and the mask {}",
+          ids.shape(), tokens.mask.shape());
     }
     if (ids.size(1) > max_length(config_)) {
       fail<ShapeError>("the texts have {} tokens, but the model takes at most {}", ids.size(1), max_length(config_));
@@ -142,7 +143,7 @@ class TextEncoder::Layers : public Module {
     return x;
   }
 
- Tensor padded(Tensor x, const Tensor& is_token, bool first_tokens_only) {
+  Tensor padded(Tensor x, const Tensor& is_token, bool first_tokens_only) {
     const CallScope scope{*this};
     // Being finite in every dtype, it leaves a row of nothing but padding without NaN.
     constexpr double hidden = -6e4;

@@ -20,9 +20,9 @@ struct DynamicAxis {
 
 /// Options of `export_onnx`.
 struct ExportOptions {
-  std::vector<std::string> input_names{};               ///< By default the example's own, or else "input".
-  std::vector<std::string> output_names{};              ///< By default the results' own, or else "output".
-  std::vector<DynamicAxis> dynamic_axes{{0, "batch"}};  ///< With `{}` every size is the example's.
+  std::vector<std::string> input_names{};                      ///< By default the example's own, or else "input".
+  std::vector<std::string> output_names{};                     ///< By default the results' own, or else "output".
+  std::vector<DynamicAxis> dynamic_axes{{0, "batch"}};         ///< With `{}` every size is the example's.
   std::map<std::string, std::string, std::less<>> metadata{};  ///< Texts to store in the file.
   double tolerance = 1e-3;  ///< How far the file may stray from the module, as a share of an output's largest value.
 };

@@ -38,7 +38,8 @@ class RENSHU_API MultiheadAttention : public Module {
  private:
   friend class TransformerEncoderLayer;
   /// All but `out_proj`. An undefined `context` is `x`.
-  Tensor joined_heads(const Tensor& x, const Tensor& context, const Tensor& offsets, const Tensor& context_offsets, const Tensor& mask = {});
+  Tensor joined_heads(const Tensor& x, const Tensor& context, const Tensor& offsets, const Tensor& context_offsets,
+                      const Tensor& mask = {});
 
   std::int64_t heads_;
   double dropout_;
@@ -80,7 +81,8 @@ class RENSHU_API TransformerEncoderLayer : public Module {
   LayerNorm& norm2;               ///< Of the feed-forward block.
 
  private:
-  Tensor run(const Tensor& x, const Tensor& context, const Tensor& offsets, const Tensor& context_offsets, const Tensor& mask = {});
+  Tensor run(const Tensor& x, const Tensor& context, const Tensor& offsets, const Tensor& context_offsets,
+             const Tensor& mask = {});
 
   TransformerEncoderLayerOptions options_;
 };

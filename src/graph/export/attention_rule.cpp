@@ -22,7 +22,8 @@ bool is_surely_finite(const Model& model, ValueId id) {
   if (const Tensor& stored = model.values[id].stored; stored.defined()) return all(is_finite(stored)).item<bool>();
   const auto maker = std::ranges::find_if(model.nodes, [&](const Node& node) { return node.outputs[0] == id; });
   if (maker == model.nodes.end()) return false;
-  if (maker->op == "Where") return is_surely_finite(model, maker->inputs[1]) && is_surely_finite(model, maker->inputs[2]);
+  if (maker->op == "Where")
+    return is_surely_finite(model, maker->inputs[1]) && is_surely_finite(model, maker->inputs[2]);
   return (maker->op == "Unsqueeze" || maker->op == "Reshape" || maker->op == "Expand") &&
          is_surely_finite(model, maker->inputs[0]);
 }
@@ -94,7 +95,8 @@ ValueId attended(Translator& t) {
   const ValueId value = in_order(with_last_axes(t.input(2), {heads, head_size}), {1, 0, 2});
   const ValueId mask = whole_mask(t);
 
-  const double scale = t.holds<double>("scale") ? t.get<double>("scale") : 1 / std::sqrt(static_cast<double>(head_size));
+  const double scale =
+      t.holds<double>("scale") ? t.get<double>("scale") : 1 / std::sqrt(static_cast<double>(head_size));
   ValueId scores = t.add("Mul", {t.add("MatMul", {query, key}), t.number(scale, dtype)});
   if (mask != no_value) scores = t.add("Add", {scores, mask});
   ValueId mixed = t.add("MatMul", {t.add("Softmax", {scores}, {{"axis", -1}}), value});

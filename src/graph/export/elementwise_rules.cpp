@@ -53,7 +53,8 @@ ValueId exact_gelu(Translator& t) {
 
 ValueId tanh_gelu(Translator& t) {
   const ValueId x = argument(t);
-  const ValueId cubic = t.add("Add", {x, t.add("Mul", {t.add("Pow", {x, like_result(t, 3)}), like_result(t, 0.044715)})});
+  const ValueId cubic =
+      t.add("Add", {x, t.add("Mul", {t.add("Pow", {x, like_result(t, 3)}), like_result(t, 0.044715)})});
   return gated(t, x, t.add("Tanh", {t.add("Mul", {cubic, like_result(t, std::sqrt(2 / std::numbers::pi))})}));
 }
 
@@ -90,7 +91,8 @@ ValueId clamped(Translator& t) {
   const DType dtype = arithmetic_dtype(t.result().dtype);
   const auto bound = [&](std::string_view name) {
     // An integer cannot hold the bound that stands for none.
-    const bool is_open = !is_floating(dtype) && std::abs(t.get<double>(name)) >= std::ldexp(1, dtype == DType::i64 ? 63 : 31);
+    const bool is_open =
+        !is_floating(dtype) && std::abs(t.get<double>(name)) >= std::ldexp(1, dtype == DType::i64 ? 63 : 31);
     return is_open ? no_value : t.real_value(name, dtype);
   };
   return as_result(t, t.add("Clip", {t.input(0, dtype), bound("low"), bound("high")}), dtype);
@@ -143,7 +145,8 @@ constexpr auto elementwise_table = std::to_array<Rule>({
     {"silu", [](Translator& t) { return t.add("Mul", {argument(t), applied(t, "Sigmoid")}); }},
     {"gelu", exact_gelu},
     {"gelu_tanh", tanh_gelu},
-    {"leaky_relu", [](Translator& t) { return t.add("LeakyRelu", {argument(t)}, {{"alpha", t.get<double>("slope")}}); }},
+    {"leaky_relu",
+     [](Translator& t) { return t.add("LeakyRelu", {argument(t)}, {{"alpha", t.get<double>("slope")}}); }},
     {"elu", [](Translator& t) { return t.add("Elu", {argument(t)}, {{"alpha", t.get<double>("alpha")}}); }},
 
     {"add", [](Translator& t) { return arithmetic(t, "Add"); }},

@@ -95,7 +95,8 @@ ValueId pooled(Translator& t, bool averages) {
   const std::string_view op = averages ? "AveragePool" : "MaxPool";
   const ValueId x = t.input(0);
   if (!pads_same(t) && t.list("padding") == Integers(4) &&
-      t.varying("window") == std::vector{t.size(0, 2), t.size(0, 3)} && std::ranges::any_of(t.varying("window"), varies)) {
+      t.varying("window") == std::vector{t.size(0, 2), t.size(0, 3)} &&
+      std::ranges::any_of(t.varying("window"), varies)) {
     return t.add(averages ? "GlobalAveragePool" : "GlobalMaxPool", {x});
   }
   const Windows windows{t.list("window"), t.list("stride")};
@@ -146,19 +147,23 @@ ValueId cell_maxima(Translator& t, ValueId x, int axis) {
   const Cells cells{t, axis};
   const ValueId longest = t.add("Add", {t.add("Div", {cells.sources, cells.count}), t.number(2)});
   const ValueId places = t.add("Min", {t.add("Add", {cells.begin, t.range(longest)}), cells.last});
-  return t.add("ReduceMax", {t.add("Gather", {x, places}, {{"axis", axis}}), t.integers({axis + 1})}, {{"keepdims", 0}});
+  return t.add("ReduceMax", {t.add("Gather", {x, places}, {{"axis", axis}}), t.integers({axis + 1})},
+               {{"keepdims", 0}});
 }
 
 ValueId adaptively_pooled(Translator& t, bool averages) {
   const ValueId x = t.input(0);
   const std::vector<Series> cells = t.varying("size");
-  if (cells == std::vector{t.steady(1), t.steady(1)}) return t.add(averages ? "GlobalAveragePool" : "GlobalMaxPool", {x});
+  if (cells == std::vector{t.steady(1), t.steady(1)})
+    return t.add(averages ? "GlobalAveragePool" : "GlobalMaxPool", {x});
   Integers window;
   for (const int side : {0, 1}) {
     const Series size = t.size(0, 2 + side);
-    if (!varies(size) && !varies(cells[side]) && size[0] % cells[side][0] == 0) window.push_back(size[0] / cells[side][0]);
+    if (!varies(size) && !varies(cells[side]) && size[0] % cells[side][0] == 0)
+      window.push_back(size[0] / cells[side][0]);
   }
-  if (window.size() == 2) return t.add(averages ? "AveragePool" : "MaxPool", {x}, {{"kernel_shape", window}, {"strides", window}});
+  if (window.size() == 2)
+    return t.add(averages ? "AveragePool" : "MaxPool", {x}, {{"kernel_shape", window}, {"strides", window}});
   if (!averages) return cell_maxima(t, cell_maxima(t, x, 2), 3);
   const ValueId narrowed = t.add("MatMul", {x, t.add("Transpose", {mean_weights(t, 3)}, {{"perm", Integers{1, 0}}})});
   return t.add("MatMul", {mean_weights(t, 2), narrowed});
@@ -183,8 +188,9 @@ std::span<const Rule> image_rules() { return image_table; }
 ValueId resized(Translator& t, ValueId size) {
   const ValueId x = t.input(0);
   const bool is_nearest = t.get<std::string>("method") == "nearest";
-  Attributes attributes{{"mode", is_nearest ? "nearest" : "linear"},
-                        {"coordinate_transformation_mode", t.get<bool>("align_corners") ? "align_corners" : "half_pixel"}};
+  Attributes attributes{
+      {"mode", is_nearest ? "nearest" : "linear"},
+      {"coordinate_transformation_mode", t.get<bool>("align_corners") ? "align_corners" : "half_pixel"}};
   if (is_nearest) attributes.emplace_back("nearest_mode", "round_prefer_ceil");
   const ValueId sizes = t.add("Concat", {t.sizes_of(x, 0, 2), size}, {{"axis", 0}});
   return t.add("Resize", {x, no_value, no_value, sizes}, std::move(attributes));

@@ -23,7 +23,9 @@ ValueId NodeWriter::sizes_of(ValueId value, std::int64_t start, std::int64_t end
   return add("Shape", {value}, {{"start", start}, {"end", end}});
 }
 
-ValueId NodeWriter::number(Scalar value, DType dtype) { return model.add_literal(full({}, value, dtype, Device::cpu())); }
+ValueId NodeWriter::number(Scalar value, DType dtype) {
+  return model.add_literal(full({}, value, dtype, Device::cpu()));
+}
 
 ValueId NodeWriter::integers(const Integers& values) { return model.add_literal(tensor(values)); }
 

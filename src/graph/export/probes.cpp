@@ -45,7 +45,8 @@ std::vector<std::int64_t> other_sizes(std::int64_t n, bool is_batch) {
 
 void check_same_steps(const Trace& first, const Trace& other) {
   const auto is_alike = [&](SlotId id) {
-    return first.slots[id].dtype == other.slots[id].dtype && first.slots[id].shape.rank() == other.slots[id].shape.rank();
+    return first.slots[id].dtype == other.slots[id].dtype &&
+           first.slots[id].shape.rank() == other.slots[id].shape.rank();
   };
   const auto [ours, theirs] = std::ranges::mismatch(first.steps, other.steps, [&](const Step& a, const Step& b) {
     return a.op == b.op && a.module == b.module && a.inputs == b.inputs && a.outputs == b.outputs &&
@@ -187,7 +188,8 @@ std::vector<ValueInfo> declare_inputs(const Example& example, const std::vector<
     }
     if (is_found) continue;
     fail<ArgumentError>("dynamic_axes names axis {} of {}, but the inputs are {}", free.axis,
-                        free.input.empty() ? "any input" : "'" + readable(free.input) + "'", detail::join(inputs, "; "));
+                        free.input.empty() ? "any input" : "'" + readable(free.input) + "'",
+                        detail::join(inputs, "; "));
   }
   return inputs;
 }

@@ -109,9 +109,10 @@ ValueId scattered(Translator& t, const std::string& reduction) {
   const ValueId indices = indices_at(t, 1);
   ValueId values = t.input(2, dtype);
   if (t.shape(2) != t.shape(1)) values = t.add("Expand", {values, t.list_value(t.shape(1))});
-  return as_result(
-      t, t.add("ScatterElements", {t.input(0, dtype), indices, values}, {{"axis", axis_named(t)}, {"reduction", reduction}}),
-      dtype);
+  return as_result(t,
+                   t.add("ScatterElements", {t.input(0, dtype), indices, values},
+                         {{"axis", axis_named(t)}, {"reduction", reduction}}),
+                   dtype);
 }
 
 ValueId reduce_along_axes(Translator& t, std::string_view op, ValueId x) {
@@ -151,7 +152,8 @@ constexpr auto shape_table = std::to_array<Rule>({
     {"transpose", with_axes_swapped},
     {"expand", expanded},
     {"slice", sliced},
-    {"select", [](Translator& t) { return along_axis(t, "Gather", {t.input(0), t.integer_value(t.varying("index")[0])}); }},
+    {"select",
+     [](Translator& t) { return along_axis(t, "Gather", {t.input(0), t.integer_value(t.varying("index")[0])}); }},
     {"flip", flipped},
 
     {"concat", [](Translator& t) { return concatenated(t, false); }},

@@ -19,7 +19,8 @@ std::optional<Series> whole_powers(const std::vector<double>& values, double exp
   Series series;
   for (const double value : values) {
     const double power = std::pow(value, exponent);
-    if (!(std::abs(power) < 0x1p53) || std::abs(power - std::round(power)) > 3e-7 * std::abs(power)) return std::nullopt;
+    if (!(std::abs(power) < 0x1p53) || std::abs(power - std::round(power)) > 3e-7 * std::abs(power))
+      return std::nullopt;
     if (value < 0 && std::abs(exponent) == 2) return std::nullopt;
     series.push_back(std::llround(power));
   }
@@ -152,7 +153,8 @@ ValueId Translator::varying_leaf(SlotId id) {
     const ValueId value = element(false, leaf.dtype);
     return sizes.empty() ? value : add("Expand", {value, list_value(sizes)});
   }
-  const auto longest = std::ranges::max_element(traces_, {}, [&](const Trace& trace) { return value_in(trace).numel(); });
+  const auto longest =
+      std::ranges::max_element(traces_, {}, [&](const Trace& trace) { return value_in(trace).numel(); });
   const auto stride = static_cast<std::int64_t>(
       leaf.dtype == DType::i64 ? element_at(value_in(*longest), 1) - element_at(value_in(*longest), 0) : 0);
   if (stride != 0 && always([&](const Tensor& x) {
@@ -163,18 +165,21 @@ ValueId Translator::varying_leaf(SlotId id) {
     return is_from_zero ? steps : add("Add", {steps, element(false, DType::i64)});
   }
   if (is_floating(leaf.dtype) && always([](const Tensor& x) {
-        return x.rank() == 1 && x.numel() > 1 && allclose(x, linspace(x[0].item(), x[-1].item(), x.numel()), 1e-6, 1e-7);
+        return x.rank() == 1 && x.numel() > 1 &&
+               allclose(x, linspace(x[0].item(), x[-1].item(), x.numel()), 1e-6, 1e-7);
       })) {
     const ValueId first = element(false, leaf.dtype);
     const ValueId gaps = cast(add("Max", {add("Sub", {count(), number(1)}), number(1)}), leaf.dtype);
     const ValueId gap = add("Div", {add("Sub", {element(true, leaf.dtype), first}), gaps});
     return add("Add", {add("Mul", {cast(range(count()), leaf.dtype), gap}), first});
   }
-  if (always([](const Tensor& x) { return x.rank() == 2 && x.size(0) == x.size(1) && is_exactly(x, eye(x.size(0))); })) {
+  if (always(
+          [](const Tensor& x) { return x.rank() == 2 && x.size(0) == x.size(1) && is_exactly(x, eye(x.size(0))); })) {
     const ValueId places = range(count());
     return cast(add("Equal", {unsqueeze(places, {1}), places}), leaf.dtype);
   }
-  refuse_change(other, detail::format("a tensor of {} {} that no op has made, for {},", leaf.dtype, leaf.shape, place()));
+  refuse_change(other,
+                detail::format("a tensor of {} {} that no op has made, for {},", leaf.dtype, leaf.shape, place()));
 }
 
 }  // namespace renshu::graph::tracing

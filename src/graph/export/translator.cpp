@@ -105,8 +105,9 @@ void Translator::splice_graph() {
     if (ids[id] != no_value) continue;
     Value value{.info = {part.values[id].info.name}, .stored = part.values[id].stored, .role = part.values[id].role};
     if (value.role == Role::state && value.stored.defined()) {
-      const auto state = std::ranges::find_if(
-          slots, [&](const Slot& other) { return other.source == Source::state && other.value.id() == value.stored.id(); });
+      const auto state = std::ranges::find_if(slots, [&](const Slot& other) {
+        return other.source == Source::state && other.value.id() == value.stored.id();
+      });
       if (state != slots.end()) {
         ids[id] = value_of(static_cast<SlotId>(state - slots.begin()));
         continue;
