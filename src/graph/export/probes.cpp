@@ -79,7 +79,7 @@ class Prober {
     AxisSizes untraced;
     std::vector<Sample> singles;
     for (int input = 0; input < std::ssize(declared_); ++input) {
-      const std::vector<Dimension>& axes = *declared_[input].shape;
+      const std::vector<Dimension> axes = declared_axes(declared_[input]);
       for (int axis = 0; axis < std::ssize(axes); ++axis) {
         if (axes[axis].size || untraced.contains(axes[axis].name)) continue;
         singles.push_back(vary(axes[axis].name, values_[input].size(axis), axis == 0, untraced));
@@ -99,7 +99,7 @@ class Prober {
     for (int input = 0; input < std::ssize(declared_); ++input) {
       Tensor& x = inputs[input];
       for (int axis = 0; axis < x.rank(); ++axis) {
-        const auto size = sizes.find((*declared_[input].shape)[axis].name);
+        const auto size = sizes.find(declared_axes(declared_[input])[axis].name);
         if (size != sizes.end()) x = index_select(x, axis, arange(size->second, x.device()) % x.size(axis));
       }
     }
@@ -152,7 +152,8 @@ class Prober {
 };
 
 void set_free(ValueInfo& input, const DynamicAxis& free, AxisSizes& sizes) {
-  Dimension& axis = (*input.shape)[free.axis < 0 ? free.axis + std::ssize(*input.shape) : free.axis];
+  std::vector<Dimension> axes = declared_axes(input);
+  Dimension& axis = axes[free.axis < 0 ? free.axis + std::ssize(axes) : free.axis];
   if (!axis.size) fail<ArgumentError>("dynamic_axes names axis {} of '{}' twice", free.axis, readable(input.name));
   if (*axis.size == 0) fail<ArgumentError>("the example is empty along the dynamic axis '{}'", readable(free.name));
   if (const std::int64_t known = sizes.emplace(free.name, *axis.size).first->second; known != *axis.size) {
@@ -160,6 +161,7 @@ void set_free(ValueInfo& input, const DynamicAxis& free, AxisSizes& sizes) {
                         readable(free.name), known, *axis.size, readable(input.name));
   }
   axis = {.name = free.name};
+  input.shape = std::move(axes);
 }
 
 }  // namespace
@@ -181,7 +183,7 @@ std::vector<ValueInfo> declare_inputs(const Example& example, const std::vector<
     if (free.name.empty()) fail<ArgumentError>("the dynamic axis {} needs a name", free.axis);
     bool is_found = false;
     for (ValueInfo& input : inputs) {
-      const std::int64_t rank = std::ssize(*input.shape);
+      const std::int64_t rank = std::ssize(declared_axes(input));
       if ((!free.input.empty() && free.input != input.name) || free.axis >= rank || free.axis < -rank) continue;
       set_free(input, free, sizes);
       is_found = true;

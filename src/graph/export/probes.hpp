@@ -28,6 +28,11 @@ struct Probes {
 std::vector<ValueInfo> declare_inputs(const Example& example, const std::vector<std::string>& names,
                                       const std::vector<DynamicAxis>& axes);
 
+/// The axes of one of those.
+inline std::vector<Dimension> declared_axes(const ValueInfo& input) {
+  return input.shape.value_or(std::vector<Dimension>{});
+}
+
 /// Throws ArgumentError if the module fails, or runs other ops, at other sizes.
 Probes probe(const Module& module, const Forward& forward, const Example& example,
              const std::vector<ValueInfo>& declared);

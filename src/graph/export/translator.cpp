@@ -143,7 +143,7 @@ ValueInfo Translator::output_info(SlotId id, const std::string& name) const {
     if (!varies(sizes)) {
       axes.push_back({.size = sizes[0]});
     } else if (same != extents_.end() && same->slot < model.inputs.size()) {
-      axes.push_back((*model.values[model.inputs[same->slot]].info.shape)[same->axis]);
+      axes.push_back(declared_axes(model.values[model.inputs[same->slot]].info)[same->axis]);
     } else {
       axes.push_back({.name = detail::format("{}_{}", name, axis)});
     }
