@@ -70,6 +70,8 @@ class WeightSearch {
         if (looks_trained(input)) take(input, parameters_);
       }
     }
+    // TensorFlow's layer norm is x * scale + (beta - mean * scale).
+    if (follows_layer && node.op == "Sub" && looks_trained(node.input(0))) take(node.input(0), parameters_);
     const bool rearranges = std::ranges::count(rearranging_ops, node.op) > 0;
     for (const ValueId output : node.outputs) {
       if (output == no_value) continue;
@@ -114,6 +116,8 @@ Weights find_weights(const Model& model) {
 }
 
 void untie_copies(Model& model) {
+  // There each use of a shared layer reads its weights through a copy.
+  if (model.format.starts_with("TensorFlow")) return;
   std::vector<std::size_t> reads(model.values.size());
   for (Node& node : model.nodes) for_each_read(node, [&](ValueId& input) { ++reads[input]; });
   std::erase_if(model.nodes, [&](const Node& node) {

@@ -32,13 +32,21 @@ ValueId translate_shapes(Builder& graph, Step& step) {
   return shape_of(step[0]);
 }
 
+/// Of a size that is a constant, or a known one of another tensor.
+std::int64_t known_size(Translator& translator, const Term& size) {
+  if (size.value == no_value) return std::max(size.offset, free_size);
+  const Step* maker = translator.maker(size.value);
+  const bool is_copied = maker && maker->is("Shape") && size.offset == 0 && size.place.size() == 1;
+  return is_copied && size.place[0] < max_rank ? translator.graph().size((*maker)[0], static_cast<int>(size.place[0]))
+                                               : free_size;
+}
+
 ValueId translate_reshape(Builder& graph, Step& step) {
   const ValueId result = graph.reshape(step[0], graph.as_list(step[1]));
   if (const std::int64_t rank = graph.size(step[1], 0); rank != free_size) {
     Shape known;
     for (std::int64_t axis = 0; axis < rank; ++axis) {
-      const Term size = term_of(step.translator, step[1], {axis});
-      known.push_back(size.value == no_value ? std::max(size.offset, free_size) : free_size);
+      known.push_back(known_size(step.translator, term_of(step.translator, step[1], {axis})));
     }
     graph.note_shape(result, known);
   }

@@ -72,6 +72,15 @@ class SliceEntries {
   }
 };
 
+/// For a part of a shape, since its length is the rank of what is made from it.
+void note_length(Builder& graph, ValueId part, std::int64_t whole, ValueId begin, ValueId end) {
+  const std::optional<Integers> first = graph.fixed_integers(begin);
+  const std::optional<Integers> last = graph.fixed_integers(end);
+  if (whole == free_size || !first || !last) return;
+  const auto place = [&](std::int64_t index) { return std::clamp<std::int64_t>(index < 0 ? index + whole : index, 0, whole); };
+  graph.note_shape(part, {std::max<std::int64_t>(place(last->front()) - place(first->front()), 0)});
+}
+
 ValueId sliced_by_ranges(Builder& graph, const Step& step, const std::vector<SliceEntries::Entry>& ranges) {
   const std::int64_t begin_mask = step.integer("begin_mask", 0);
   const std::int64_t end_mask = step.integer("end_mask", 0);
@@ -97,8 +106,11 @@ ValueId sliced_by_ranges(Builder& graph, const Step& step, const std::vector<Sli
         "Where", {graph.add("Greater", {steps, graph.number(0)}), graph.list({forwards}), graph.list({backwards})});
     return graph.add("Where", {graph.literal(tensor(is_open).to(DType::boolean)), open, picked});
   };
-  return graph.add("Slice", {step[0], bounds(step[1], begin_mask, 0, -1),
-                             bounds(step[2], end_mask, past_the_end, before_the_start), graph.list(axes), steps});
+  const ValueId begin = bounds(step[1], begin_mask, 0, -1);
+  const ValueId end = bounds(step[2], end_mask, past_the_end, before_the_start);
+  const ValueId result = graph.add("Slice", {step[0], begin, end, graph.list(axes), steps});
+  if (graph.rank(step[0]) == 1 && strides == Integers{1}) note_length(graph, result, graph.size(step[0], 0), begin, end);
+  return result;
 }
 
 ValueId translate_strided_slice(Builder& graph, Step& step) {

@@ -35,8 +35,26 @@ bool undo_slice(Builder& graph, const Step& slice, Term& term) {
   return true;
 }
 
+bool undo_concatenation(Builder& graph, const Step& step, Term& term) {
+  if (term.place.empty() || graph.fixed_integers(step.inputs.back()) != Integers{0}) return false;
+  std::int64_t index = term.place[0];
+  std::size_t parts_left = step.inputs.size() - 1;
+  for (const ValueId part : std::span{step.inputs}.first(parts_left)) {
+    const std::int64_t length = graph.size(part, 0);
+    if (index < length || --parts_left == 0) {
+      term.value = part;
+      term.place[0] = index;
+      return true;
+    }
+    if (length == free_size) break;
+    index -= length;
+  }
+  return false;
+}
+
 bool undo(Builder& graph, const Step& step, Term& term) {
   if (step.is("StridedSlice")) return undo_slice(graph, step, term);
+  if (step.is("ConcatV2")) return undo_concatenation(graph, step, term);
   if (step.is("Pack") && step.integer("axis", 0) == 0 && !term.place.empty() &&
       term.place[0] < std::ssize(step.inputs)) {
     term.value = step[static_cast<std::size_t>(term.place[0])];

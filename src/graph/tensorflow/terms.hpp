@@ -13,7 +13,7 @@ struct Term {
   std::int64_t offset = 0;
 };
 
-/// One element of a small tensor of integers, followed back through Pack, StridedSlice and sums with constants.
+/// One element of a small tensor of integers, followed back through joins, slices and sums with constants.
 Term term_of(Translator& translator, ValueId value, Integers place);
 
 }  // namespace renshu::graph::tensorflow

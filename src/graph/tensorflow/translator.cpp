@@ -4,6 +4,7 @@
 
 #include "graph/readers.hpp"
 #include "graph/tensorflow/rules.hpp"
+#include "graph/tensorflow/weight_names.hpp"
 #include "graph/tensorflow/words.hpp"
 #include "io/readable_text.hpp"
 
@@ -52,12 +53,13 @@ Model Translator::translate() && {
     const NodeDef& node = file_.main.nodes[i];
     if (node.is_needed || outcomes[i].is_dead || is_never_an_output(node.op)) continue;
     // Each cond leaves such marks of its branches, and each saver a copy of its file's name.
-    const bool is_mark =
-        node.op == "Identity" && !node.inputs.empty() && file_.main.nodes[node.inputs[0].node].op == "Switch";
+    const bool is_mark = node.op == "Identity" && !node.inputs.empty() &&
+                         (file_.main.nodes[node.inputs[0].node].op == "Switch" || node.name.ends_with("/pred_id"));
     const bool is_saver = node.name.starts_with("save") && node.op == "Identity" && !node.controls.empty();
     if (is_mark || is_saver) continue;
     model.outputs.insert(model.outputs.end(), outcomes[i].outputs.begin(), outcomes[i].outputs.end());
   }
+  name_frozen_weights(graph_);
   model.format = "TensorFlow GraphDef";
   return std::move(model);
 }
