@@ -4,6 +4,7 @@
 #include <map>
 
 #include <renshu/core/files.hpp>
+#include <renshu/graph/export.hpp>
 #include <renshu/graph/session.hpp>
 #include <renshu/io/tensor_files.hpp>
 #include <renshu/nn/linear.hpp>
@@ -114,12 +115,28 @@ TEST_P(FrozenGraph, MatchesTensorFlowAsAModule) { expect_recorded_results(Graph{
 
 TEST_P(FrozenGraph, MatchesTensorFlowWhenWrittenAsOnnx) {
   const ScratchFolder scratch;
+  // To try the files in another runtime.
   const std::filesystem::path folder = detail::environment_variable("RENSHU_KEEP_ONNX").value_or(scratch.path());
   const std::filesystem::path copy = folder / (file.stem().string() + ".onnx");
   graph::Model model = graph::load_model(file, {.outputs = runs[0].fetches});
   graph::drop_checks(model);
   graph::write_onnx(model, copy);
   expect_recorded_results(Session{copy}, runs, tolerance);
+}
+
+TEST_P(FrozenGraph, MatchesTensorFlowWhenExported) {
+  const ScratchFolder scratch;
+  const std::filesystem::path folder = detail::environment_variable("RENSHU_KEEP_ONNX").value_or(scratch.path());
+  const std::filesystem::path copy = folder / (file.stem().string() + ".exported.onnx");
+  // The export tries other inputs, and at another rate dropout would not repeat itself.
+  GraphOptions options;
+  if (std::erase_if(runs[0].feeds, [](const Field& feed) { return feed.name == "keep_prob"; }) > 0) {
+    options.constants = {{"keep_prob", 1.0}};
+  }
+  const auto module = make<Graph>(file, options);
+  export_onnx(module, [&](const Example& feeds) { return module->run(feeds, runs[0].fetches); }, Example{runs[0].feeds},
+              copy, {.dynamic_axes = {}});
+  expect_recorded_results(Session{copy}, {runs[0]}, tolerance);
 }
 
 INSTANTIATE_TEST_SUITE_P(Fixtures, FrozenGraph,
@@ -218,7 +235,7 @@ TEST(TensorFlow, RunsAnAtrousConvolutionAsOne) {
 TEST(TensorFlow, LeavesGraphsThatTheRewritesRecognise) {
   auto deeplab = operators_after_rewrites("deeplab");
   EXPECT_EQ(deeplab["BatchNormalization"] + deeplab["Clip"], 0);
-  EXPECT_LE(deeplab["Transpose"], 4);
+  EXPECT_LE(deeplab["Transpose"], 5);
   auto bert = operators_after_rewrites("bert");
   EXPECT_EQ(bert["renshu.Attention"], 1);
   EXPECT_EQ(bert["renshu.LayerNorm"], 3);

@@ -107,12 +107,24 @@ ValueId root_of_square(const Rewriter& graph, ValueId id) {
   return squares ? node->inputs[0] : no_value;
 }
 
+/// TensorFlow may write a variance as max(mean(d^2) - mean(d)^2, 0), where mean(d) is only the rounding error.
+ValueId uncorrected(const Rewriter& graph, ValueId variance) {
+  const Node* clipped = graph.maker(variance, "Max");
+  const bool clips = clipped && clipped->inputs.size() == 2 && graph.number(clipped->inputs[1]) == 0;
+  const Node* less = clips ? graph.maker(clipped->inputs[0], "Sub") : nullptr;
+  const Node* squares = less ? graph.maker(less->inputs[0], "ReduceMean") : nullptr;
+  const Node* error = squares ? graph.maker(root_of_square(graph, less->inputs[1]), "ReduceMean") : nullptr;
+  const bool matches = error && error->inputs[0] == root_of_square(graph, squares->inputs[0]) &&
+                       axes_of_mean(graph, error) == axes_of_mean(graph, squares);
+  return matches ? less->inputs[0] : variance;
+}
+
 /// What `id` is the standard deviation of: sqrt(mean((x - mean(x))^2) + epsilon).
 std::optional<Moments> moments_behind(const Rewriter& graph, ValueId id) {
   const Node* root = graph.maker(id, "Sqrt");
   if (root == nullptr) return {};
   const auto [variance, epsilon] = plus_number(graph, root->inputs[0]);
-  const Node* outer = graph.maker(variance, "ReduceMean");
+  const Node* outer = graph.maker(uncorrected(graph, variance), "ReduceMean");
   const Node* deviation = outer ? graph.maker(root_of_square(graph, outer->inputs[0]), "Sub") : nullptr;
   const Node* inner = deviation ? graph.maker(deviation->inputs[1], "ReduceMean") : nullptr;
   const std::vector<std::int64_t> axes = axes_of_mean(graph, inner);

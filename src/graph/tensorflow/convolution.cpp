@@ -58,7 +58,8 @@ Sliding sliding_of(const Step& step, Integers kernel, Integers strides) {
   } else if (padding == "SAME") {
     for (const std::size_t axis : {0U, 1U}) {
       const std::int64_t reach = sliding.reach(axis);
-      sliding.is_same |= reach > 0 && sliding.strides[axis] > 1;
+      // Otherwise these pads give the same windows, whatever the size.
+      sliding.is_same |= sliding.strides[axis] > 1 && (reach > 1 || reach + 1 == sliding.strides[axis]);
       sliding.pads[axis] = reach / 2;
       sliding.pads[axis + 2] = reach - reach / 2;
     }
@@ -81,7 +82,7 @@ Shape filter_shape(Builder& graph, ValueId filter) {
   return *shape;
 }
 
-/// ONNX Runtime does not take SAME with a dilation, so the graph computes the padding.
+/// ONNX Runtime does not take SAME with a dilation, or with gaps between windows, so the graph computes the padding.
 ValueId padded_as_same(Builder& graph, ValueId x, const Sliding& sliding) {
   const ValueId last = graph.add("Sub", {graph.add("Shape", {x}, {{"start", 2}}), graph.number(1)});
   const ValueId unused = graph.add("Mod", {last, graph.list(sliding.strides)});
@@ -101,7 +102,8 @@ ValueId convolved(Builder& graph, const Step& step, const Shape& shape, Sliding 
     filter = graph.reshape(filter, graph.list({merged.begin(), merged.end()}));
     graph.note_shape(filter, merged);
   }
-  if (sliding.is_same && sliding.dilations != Integers{1, 1}) {
+  const bool has_gaps = sliding.kernel[0] < sliding.strides[0] || sliding.kernel[1] < sliding.strides[1];
+  if (sliding.is_same && (has_gaps || sliding.dilations != Integers{1, 1})) {
     x = padded_as_same(graph, x, sliding);
     sliding.pads = {0, 0, 0, 0};
     sliding.is_same = false;

@@ -62,10 +62,11 @@ std::string_view resize_convention(const Step& step) {
 
 ValueId translate_bilinear(Builder& graph, Step& step) {
   const ValueId x = to_channels_first(graph, step, graph.cast(step[0], DType::f32));
-  const ValueId y = graph.add("Resize", {x, no_value, no_value, graph.as_list(step[1])},
-                              {{"axes", Integers{2, 3}},
-                               {"coordinate_transformation_mode", std::string{resize_convention(step)}},
-                               {"mode", "linear"}});
+  // Not all runtimes take a Resize with `axes`.
+  const ValueId sizes = graph.join({graph.add("Shape", {x}, {{"end", 2}}), graph.as_list(step[1])});
+  const ValueId y =
+      graph.add("Resize", {x, no_value, no_value, sizes},
+                {{"coordinate_transformation_mode", std::string{resize_convention(step)}}, {"mode", "linear"}});
   return from_channels_first(graph, step, y);
 }
 
