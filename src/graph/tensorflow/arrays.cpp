@@ -36,7 +36,7 @@ ValueId translate_shapes(Builder& graph, Step& step) {
 std::int64_t known_size(Translator& translator, const Term& size) {
   if (size.value == no_value) return std::max(size.offset, free_size);
   const Step* maker = translator.maker(size.value);
-  const bool is_copied = maker && maker->is("Shape") && size.offset == 0 && size.place.size() == 1;
+  const bool is_copied = maker != nullptr && maker->is("Shape") && size.offset == 0 && size.place.size() == 1;
   return is_copied && size.place[0] < max_rank ? translator.graph().size((*maker)[0], static_cast<int>(size.place[0]))
                                                : free_size;
 }

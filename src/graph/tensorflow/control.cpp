@@ -65,7 +65,7 @@ std::optional<bool> decided(Builder& graph, ValueId condition) {
   for (int i = 0; i < longest_trail && maker && !maker->inputs.empty(); ++i) {
     maker = step.translator.maker(maker->inputs[0]);
   }
-  if (maker && maker->is("Placeholder") && graph.rank(step[1]).value_or(0) == 0 &&
+  if (maker != nullptr && maker->is("Placeholder") && graph.rank(step[1]).value_or(0) == 0 &&
       maker->dtype("dtype") == DType::boolean) {
     refuse("needs a constant condition; fix '{}' as a constant when loading", detail::readable(maker->name, 200));
   }
@@ -95,7 +95,7 @@ ValueId unguarded(const Translator& translator, ValueId condition) {
     return translator.original(maker && maker->is("Squeeze") ? maker->inputs[0] : id);
   };
   const Step* guard = translator.maker(translator.original(condition));
-  const bool is_guard = guard && guard->is("Switch") && guard->inputs.size() == 2;
+  const bool is_guard = guard != nullptr && guard->is("Switch") && guard->inputs.size() == 2;
   return is_guard && plain(guard->inputs[0]) == plain(guard->inputs[1]) ? guard->inputs[0] : condition;
 }
 

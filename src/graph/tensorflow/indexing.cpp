@@ -77,7 +77,9 @@ void note_length(Builder& graph, ValueId part, std::int64_t whole, ValueId begin
   const std::optional<Integers> first = graph.fixed_integers(begin);
   const std::optional<Integers> last = graph.fixed_integers(end);
   if (whole == free_size || !first || !last) return;
-  const auto place = [&](std::int64_t index) { return std::clamp<std::int64_t>(index < 0 ? index + whole : index, 0, whole); };
+  const auto place = [&](std::int64_t index) {
+    return std::clamp<std::int64_t>(index < 0 ? index + whole : index, 0, whole);
+  };
   graph.note_shape(part, {std::max<std::int64_t>(place(last->front()) - place(first->front()), 0)});
 }
 
@@ -109,7 +111,8 @@ ValueId sliced_by_ranges(Builder& graph, const Step& step, const std::vector<Sli
   const ValueId begin = bounds(step[1], begin_mask, 0, -1);
   const ValueId end = bounds(step[2], end_mask, past_the_end, before_the_start);
   const ValueId result = graph.add("Slice", {step[0], begin, end, graph.list(axes), steps});
-  if (graph.rank(step[0]) == 1 && strides == Integers{1}) note_length(graph, result, graph.size(step[0], 0), begin, end);
+  if (graph.rank(step[0]) == 1 && strides == Integers{1})
+    note_length(graph, result, graph.size(step[0], 0), begin, end);
   return result;
 }
 
