@@ -11,6 +11,7 @@ set(RENSHU_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,u
 list(PREPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(BuildSettings)
 include(Dependencies)
+include(Modules)
 
 add_subdirectory(src)
 

@@ -11,7 +11,7 @@ from pathlib import Path
 LAYERS = (
     ("core",),
     ("backend",),
-    ("tensor",),
+    ("tensor", "modules"),
     ("ops",),
     ("io",),
     ("nn", "data"),

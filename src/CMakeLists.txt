@@ -1,4 +1,6 @@
 renshu_find_sources(sources .)
+renshu_find_sources(loaded_at_run_time ./modules)
+list(REMOVE_ITEM sources ${loaded_at_run_time})
 
 # Both libraries and the tests are linked from these objects, so tests can reach what is hidden.
 add_library(renshu_objects OBJECT ${sources})
@@ -10,7 +12,7 @@ target_include_directories(renshu_objects SYSTEM PUBLIC ${RENSHU_HEADER_ONLY_INC
 target_link_libraries(renshu_objects
   PUBLIC Threads::Threads OpenMP::OpenMP_CXX OneDNN::OneDNN PkgConfig::libhwy PkgConfig::libzip ZLIB::ZLIB CURL::libcurl
          OpenSSL::Crypto PNG::PNG nlohmann_json::nlohmann_json PkgConfig::libutf8proc PkgConfig::libpcre2 MeCab::MeCab
-         Iconv::Iconv PkgConfig::libjpeg PkgConfig::libwebp)
+         Iconv::Iconv PkgConfig::libjpeg PkgConfig::libwebp ${CMAKE_DL_LIBS})
 set_property(SOURCE core/version.cpp PROPERTY COMPILE_DEFINITIONS RENSHU_VERSION="${PROJECT_VERSION}")
 get_target_property(toml_folders tomlplusplus::tomlplusplus INTERFACE_INCLUDE_DIRECTORIES)
 list(REMOVE_ITEM toml_folders ${CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES})

@@ -60,8 +60,9 @@ class Backend {
   virtual void scatter(const View& out, const View& values, const View& indices, bool add) const = 0;
 
   /// out[n] = a[n] b[n], or += if `accumulate`, for [batch, rows, columns] views in a compute dtype. `out` is
-  /// contiguous. The matrices of `a` and `b` are row-major or column-major, and their inner size is not 0.
-  virtual void matmul(const View& out, const View& a, const View& b, bool accumulate) const = 0;
+  /// contiguous. The matrices of `a` and `b` are row-major or column-major, and their inner size is not 0. With
+  /// `factors` of f16 or bf16, an f32 product rounds the elements of `a` and `b` to that first, and sums in f32.
+  virtual void matmul(const View& out, const View& a, const View& b, bool accumulate, DType factors) const = 0;
 
   // Kernels on the rows of contiguous [rows, width] arrays of f32 or f64.
 
@@ -117,6 +118,7 @@ class Backend {
 
   // Optimizers, on f32 or f64 arrays that are dense and share one layout. Each gradient is first multiplied by the one
   // element of `grad_scale`, which is optional and stays on the device so that clipping never waits for the host.
+  // If that element is NaN, nothing is written.
 
   /// `velocity` is absent when there is no momentum.
   virtual void sgd(const View& weight, const View& grad, const View& velocity, const View& grad_scale,
@@ -128,7 +130,7 @@ class Backend {
   virtual const PackedKernels* packed_kernels() const { return nullptr; }
 };
 
-/// The kernels of `device`, or null for the meta device, which has none.
-const Backend* backend_for(Device device) noexcept;
+/// The kernels of `device`, or null for the meta device, which has none. Throws for a card that cannot be used.
+const Backend* backend_for(Device device);
 
 }  // namespace renshu::backend

@@ -23,11 +23,13 @@ std::vector<Device> available_devices() { return {Device::cpu()}; }
 
 Device best_device() { return available_devices().front(); }
 
+void synchronize(Device /*device*/) {}
+
 std::string to_string(Device device) { return device.kind() == Device::Kind::cpu ? "cpu" : "meta"; }
 
 std::ostream& operator<<(std::ostream& out, Device device) { return out << to_string(device); }
 
-const backend::Backend* backend::backend_for(Device device) noexcept {
+const backend::Backend* backend::backend_for(Device device) {
   static const cpu::CpuBackend cpu_backend;
   return device.kind() == Device::Kind::cpu ? &cpu_backend : nullptr;
 }

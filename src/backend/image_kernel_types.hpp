@@ -67,7 +67,8 @@ struct Convolution {
   std::int64_t groups;
   std::int64_t in_channels;
   std::int64_t out_channels;
-  bool keeps_size;  ///< Whether the output has the height and width of the input.
+  bool keeps_size;             ///< Whether the output has the height and width of the input.
+  DType factors = DType::f32;  ///< As in `Backend::matmul`. A depthwise convolution may ignore it.
 
   /// Whether each output pixel depends on the one input pixel in its place.
   constexpr bool is_pointwise() const {

@@ -46,7 +46,7 @@ void multiply_into(const Tensor& out, const Tensor& a, const Tensor& b, bool acc
   const Shape batch = batch_of(out);
   if (a.size(-1) > 0) {
     detail::launch(&backend::Backend::matmul, kernel_matrices(out, batch), kernel_matrices(a, batch),
-                   kernel_matrices(b, batch), accumulate);
+                   kernel_matrices(b, batch), accumulate, DType::f32);
   } else if (!accumulate) {
     detail::launch(&backend::Backend::fill, out, Scalar{0});
   }

@@ -20,7 +20,7 @@ class CpuBackend final : public Backend {
   void cumsum(const View& out, const View& in, bool reverse) const override;
   void gather(const View& out, const View& in, const View& indices) const override;
   void scatter(const View& out, const View& values, const View& indices, bool add) const override;
-  void matmul(const View& out, const View& a, const View& b, bool accumulate) const override;
+  void matmul(const View& out, const View& a, const View& b, bool accumulate, DType factors) const override;
   void softmax(const View& out, const View& in, bool logarithm) const override;
   void softmax_backward(const View& out, const View& grad, const View& result, bool logarithm) const override;
   void layer_norm(const View& out, const LayerNorm& arguments, const ResidualSum& sum, const View& bias,
