@@ -94,6 +94,7 @@ class ModelReader {
       detail::fail<InputError>("the file is truncated or damaged: it names no opset");
     }
     Scope scope{.opset = std::max<std::int64_t>(imported_opset(file, model_opset_import), is_ancient ? 1 : 0)};
+    is_from_pytorch_ = file.text(model_producer_name) == "pytorch";
     model_.format = scope.opset > 0 ? detail::format("ONNX opset {}", scope.opset) : "ONNX";
     model_.opset = std::max(base_opset, scope.opset);
     file.each_child(model_metadata, [&](const Message& entry) {
@@ -206,6 +207,7 @@ class ModelReader {
     for (const auto& [name, attribute] : attributes) read_attribute(attribute.proto, name, folder_, node);
     if (!node.refusal.empty() && find_operator(node.op) == nullptr) node.refusal = "is not supported";
     model_.opset = std::max(model_.opset, scope.opset);
+    if (is_from_pytorch_ && node.op == "Resize") round_down_resized_lengths(node, model_, inference_, nodes);
     append_upgraded(std::move(node), scope.opset, model_, inference_, nodes);
   }
 
@@ -299,6 +301,7 @@ class ModelReader {
   Model model_;
   Inference inference_{model_};
   std::map<std::tuple<std::string_view, std::string_view, std::string_view>, Message> functions_;
+  bool is_from_pytorch_ = false;
   int depth_ = 0;
   Allowance nodes_{.what = "nodes", .most = 500'000};
   Allowance names_{.what = "mentions of values and attributes", .most = 4'000'000};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <limits>
 #include <numeric>
 
@@ -9,6 +10,7 @@
 #include <renshu/tensor/creation.hpp>
 
 #include "core/format.hpp"
+#include "graph/onnx/element_types.hpp"
 
 namespace renshu::graph::onnx {
 namespace {
@@ -300,6 +302,20 @@ void drop_trailing_gaps(std::vector<ValueId>& ids) {
 }
 
 }  // namespace
+
+void round_down_resized_lengths(Node& node, Model& model, Inference& inference, std::vector<Node>& nodes) {
+  const auto* transform = std::get_if<std::string>(node.find("coordinate_transformation_mode"));
+  if (transform == nullptr || *transform != "align_corners" || node.find("axes") != nullptr) return;
+  if (node.input(2) == no_value || node.input(3) != no_value) return;
+  Upgrade up{.node = node, .opset = base_opset, .model = model, .inference = inference, .nodes = nodes};
+  if (const Tensor fixed = up.fixed(2);
+      fixed.defined() && std::ranges::all_of(fixed.to_vector(), [](float s) { return s == std::floor(s); })) {
+    return;
+  }
+  const ValueId lengths = up.before("Cast", {up.before("Shape", {node.input(0)})}, {{"to", onnx_code(DType::f32)}});
+  up.set_input(3, up.before("Cast", {up.before("Mul", {lengths, node.input(2)})}, {{"to", onnx_code(DType::i64)}}));
+  up.set_input(2, no_value);
+}
 
 void append_upgraded(Node node, std::int64_t opset, Model& model, Inference& inference, std::vector<Node>& nodes) {
   // For these two the number of outputs has a meaning.

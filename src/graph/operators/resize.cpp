@@ -184,7 +184,8 @@ constexpr std::array resize_table{
     Operator{"Resize", run_resize, 1, 4,
              "antialias axes coordinate_transformation_mode cubic_coeff_a exclude_outside extrapolation_value "
              "keep_aspect_ratio_policy mode nearest_mode",
-             1, "with `align_corners`, scales must give whole lengths", if_malformed<resize_method>},
+             1, "with `align_corners`, scales must give whole lengths, unless PyTorch wrote the file",
+             if_malformed<resize_method>},
 };
 
 }  // namespace
