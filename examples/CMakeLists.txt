@@ -10,7 +10,8 @@ function(renshu_example name expected_output)
   if(RENSHU_BUILD_TESTS)
     add_test(NAME examples.${name}
              COMMAND ${CMAKE_COMMAND} -DPROGRAM=$<TARGET_FILE:example-${name}> -DEXPECTED=${expected_output}
-                     -DFOLDER=${CMAKE_CURRENT_BINARY_DIR}/${name} -P ${PROJECT_SOURCE_DIR}/cmake/RunExample.cmake)
+                     "-DARGUMENTS=${ARGN}" -DFOLDER=${CMAKE_CURRENT_BINARY_DIR}/${name}
+                     -P ${PROJECT_SOURCE_DIR}/cmake/RunExample.cmake)
     set_tests_properties(examples.${name} PROPERTIES ENVIRONMENT OMP_WAIT_POLICY=passive)
   endif()
 endfunction()
@@ -21,6 +22,9 @@ renshu_example(manual_loop "test accuracy 0\\.[6-9]")
 renshu_example(custom_op_and_extension "silent_units.*\n0 +[0-9.]+ +0\\.[6-9][0-9]* +[0-9]")
 renshu_example(train_and_predict "step 30: loss.*accuracy 0\\.[6-9].*shows trousers")
 renshu_example(gan "discriminator/loss.*\n0 +[0-9.]+ +[0-9.]+\n.*samples.npy")
+# Its body is tiny and random, and still does better than chance.
+renshu_example(fine_tune_onnx "clothes.onnx: test accuracy 0\\.(1[4-9]|[2-9])"
+               ${PROJECT_SOURCE_DIR}/tests/fixtures/onnx/resnet-20.onnx view)
 
 add_executable(example-run_graph run_graph.c)
 target_link_libraries(example-run_graph PRIVATE renshu::renshu)
