@@ -16,6 +16,7 @@ struct Command {
   std::string footer{};
   std::vector<Flag> flags;
   std::function<void(const CommonSettings&)> run;
+  bool uses_device = true;  ///< If not, `--device auto` leaves the cards alone.
 };
 
 Command train_command();

@@ -103,7 +103,7 @@ void run_command_line(int argc, const char* const* argv) {
       known.insert(known.end(), command.flags.begin(), command.flags.end());
       apply_config(parser, known, config->as<std::string>());
     }
-    command.run(common.apply());
+    common.run(command.run, command.uses_device);
     return;
   }
   std::cerr << program.help();

@@ -9,18 +9,28 @@
 namespace renshu::cli {
 
 std::vector<Flag> CommonFlags::flags() {
-  std::vector<Flag> all{{"--device", text(device_), "auto or cpu (default: auto)"},
+  std::vector<Flag> all{{"--device", text(device_), "auto, cpu, cuda or cuda:N (default: auto)"},
                         {"--threads", number<int>(threads_), "Threads to compute with (default: the cores allowed)"},
                         {"--memory-limit", byte_size(memory_limit_), "Such as 4G (default: what is free or allowed)"}};
   for (Flag& flag : log_.flags()) all.push_back(std::move(flag));
   return all;
 }
 
-CommonSettings CommonFlags::apply() const {
+void CommonFlags::run(const std::function<void(const CommonSettings&)>& command, bool uses_device) const {
   log_.apply();
   set_thread_count(threads_);
-  const Device device{device_};
-  if (device == Device::meta()) throw ArgumentError{"the meta device cannot compute; choose auto or cpu"};
+  const auto run_on = [&](Device device) { command(settings_for(device)); };
+  if (device_ != "auto") {
+    run_on(Device{device_});
+  } else if (uses_device) {
+    on_best_device(run_on);
+  } else {
+    run_on(Device::cpu());
+  }
+}
+
+CommonSettings CommonFlags::settings_for(Device device) const {
+  if (device == Device::meta()) throw ArgumentError{"the meta device cannot compute; choose auto, cpu or cuda"};
   set_memory_limit(memory_limit_, device);
   if (log_enabled(LogLevel::debug, "device")) {
     std::string hardware = to_string(device_info(device));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -22,10 +23,12 @@ class CommonFlags {
  public:
   /// They write to this object.
   std::vector<Flag> flags();
-  /// Sets the library up as they ask.
-  CommonSettings apply() const;
+  /// Sets the library up as they ask, and runs a command: again on another device, if "auto" finds a card too full.
+  void run(const std::function<void(const CommonSettings&)>& command, bool uses_device) const;
 
  private:
+  CommonSettings settings_for(Device device) const;
+
   std::string device_ = "auto";
   int threads_ = 0;
   std::optional<std::int64_t> memory_limit_;

@@ -66,7 +66,7 @@ class ImageClassification final : public LabellingFront {
   }
 
   ImageTrainOptions options_;
-  ImageAnalysisOptions analysis_;
+  ImageAnalysisOptions analysis_{.device = Device::cpu()};
 };
 
 }  // namespace

@@ -2,11 +2,13 @@
 
 #include <iostream>
 
+#include <renshu/backend/hardware.hpp>
 #include <renshu/core/error.hpp>
 
 namespace renshu::cli {
 
 void print(const std::string& results) {
+  keep_device();  // or they might be printed twice
   if (!(std::cout << results << std::flush)) throw OutputError{"cannot write the results to stdout; is the disk full?"};
 }
 

@@ -78,8 +78,8 @@ class Segmentation final : public TaskFront {
   }
 
   SegmentationTrainOptions options_;
-  SegmenterOptions segmenter_;
-  ImageAnalysisOptions analysis_;
+  SegmenterOptions segmenter_{.device = Device::cpu()};
+  ImageAnalysisOptions analysis_{.device = Device::cpu()};
 };
 
 }  // namespace

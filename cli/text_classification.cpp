@@ -70,7 +70,7 @@ class TextClassification final : public LabellingFront {
   }
 
   TextTrainOptions options_;
-  TextClassifierOptions classifier_;
+  TextClassifierOptions classifier_{.device = Device::cpu()};
 };
 
 }  // namespace

@@ -12,7 +12,7 @@ function(renshu_example name expected_output)
              COMMAND ${CMAKE_COMMAND} -DPROGRAM=$<TARGET_FILE:example-${name}> -DEXPECTED=${expected_output}
                      "-DARGUMENTS=${ARGN}" -DFOLDER=${CMAKE_CURRENT_BINARY_DIR}/${name}
                      -P ${PROJECT_SOURCE_DIR}/cmake/RunExample.cmake)
-    set_tests_properties(examples.${name} PROPERTIES ENVIRONMENT OMP_WAIT_POLICY=passive)
+    set_tests_properties(examples.${name} PROPERTIES ENVIRONMENT "OMP_WAIT_POLICY=passive;CUDA_VISIBLE_DEVICES=-1")
   endif()
 endfunction()
 

@@ -13,8 +13,16 @@ target_include_directories(renshu_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR
 target_link_libraries(renshu_test_support PUBLIC renshu_objects GTest::gmock GTest::gtest rapidcheck)
 set_property(SOURCE support/files.cpp PROPERTY COMPILE_DEFINITIONS RENSHU_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 
+add_library(renshu_test_main OBJECT main.cpp)
+target_link_libraries(renshu_test_main PUBLIC GTest::gtest)
+
+# Stands in for the CUDA module.
+renshu_add_module(test-card test_card/hidden_memory.cpp test_card/module.cpp)
+target_include_directories(renshu-test-card PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+set(test_card $<TARGET_FILE:renshu-test-card>)
+
 # One program per folder of src/, from the *_test.cpp files and their helpers in the folder of the same name here.
-set(folders core backend tensor ops io nn data optim text vision graph train tasks c_api)
+set(folders core backend tensor ops io nn data optim text vision graph train tasks c_api device)
 if(RENSHU_BUILD_PROGRAMS)
   list(APPEND folders cli)
 endif()
@@ -22,7 +30,7 @@ foreach(folder ${folders})
   renshu_find_sources(sources ${folder})
   add_executable(${folder}_tests ${sources})
   renshu_join_for_sanitizer(${folder}_tests)
-  target_link_libraries(${folder}_tests PRIVATE renshu_test_support GTest::gtest_main)
+  target_link_libraries(${folder}_tests PRIVATE renshu_test_support renshu_test_main)
   # Tests run side by side, so idle OpenMP threads must sleep rather than spin.
   gtest_discover_tests(${folder}_tests TEST_PREFIX ${folder}. DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
                        PROPERTIES TIMEOUT 600 ENVIRONMENT OMP_WAIT_POLICY=passive)
@@ -30,6 +38,21 @@ endforeach()
 
 target_link_libraries(io_tests PRIVATE OpenSSL::SSL)
 target_sources(c_api_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR}/train/failing_heap.cpp)
+
+foreach(program device_tests ops_tests graph_tests)
+  add_dependencies(${program} renshu-test-card)
+endforeach()
+target_compile_definitions(device_tests PRIVATE RENSHU_TEST_CARD="${test_card}")
+
+# Runs some tests of a program again, on the test card.
+function(renshu_repeat_on_test_card name program filter)
+  add_test(NAME device.${name} COMMAND ${program} --gtest_filter=${filter})
+  set(variables RENSHU_TEST_DEVICE=cuda RENSHU_CUDA_MODULE=${test_card} CUDA_VISIBLE_DEVICES=0 OMP_WAIT_POLICY=passive)
+  set_tests_properties(device.${name} PROPERTIES TIMEOUT 600 ENVIRONMENT "${variables}")
+endfunction()
+# The largest sizes try only the kernels, which are the CPU's.
+renshu_repeat_on_test_card(OpTable ops_tests Table/Values.*:Table/Gradients.*:PyTorch.*-*AcrossThreads*)
+renshu_repeat_on_test_card(OnnxNodes graph_tests OnnxNodes.*)
 
 add_subdirectory(fuzz)
 
@@ -39,8 +62,9 @@ if(RENSHU_BUILD_PROGRAMS)
   target_link_libraries(renshu_faults PRIVATE renshu::renshu ${CMAKE_DL_LIBS})
   set_target_properties(renshu_faults PROPERTIES CXX_VISIBILITY_PRESET default)
 
-  add_dependencies(cli_tests renshu-cli renshu_faults)
+  add_dependencies(cli_tests renshu-cli renshu_faults renshu-test-card)
   target_sources(cli_tests PRIVATE ${PROJECT_SOURCE_DIR}/cli/memory_evidence.cpp)
   set_property(SOURCE cli/program.cpp PROPERTY COMPILE_DEFINITIONS RENSHU_PROGRAM="$<TARGET_FILE:renshu-cli>")
   set_property(SOURCE cli/faulty_run.cpp PROPERTY COMPILE_DEFINITIONS RENSHU_FAULTS="$<TARGET_FILE:renshu_faults>")
+  set_property(SOURCE cli/devices_test.cpp PROPERTY COMPILE_DEFINITIONS RENSHU_TEST_CARD="${test_card}")
 endif()

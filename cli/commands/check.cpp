@@ -10,7 +10,7 @@ namespace {
 
 struct Arguments {
   Tasks tasks;
-  TrainSettings settings;
+  TrainSettings settings{.device = Device::cpu()};
   bool json = false;
 };
 
@@ -58,7 +58,8 @@ Command check_command() {
           .summary = "List every problem in your data",
           .footer = "Reads the data as 'renshu train' would. The exit status is 3 if a problem is an error.",
           .flags = arguments->tasks.with_own_flags(std::move(flags), Use::check),
-          .run = [arguments](const CommonSettings& /*common*/) { check(*arguments); }};
+          .run = [arguments](const CommonSettings& /*common*/) { check(*arguments); },
+          .uses_device = false};
 }
 
 }  // namespace renshu::cli

@@ -13,6 +13,18 @@ Json json_of(const DeviceInfo& info) {
   for (const MemoryLimit& limit : info.limits) {
     limits.push_back({{"source", limit.source}, {"bytes", limit.bytes}, {"free_bytes", limit.free_bytes}});
   }
+  if (info.device != Device::cpu()) {
+    Json card{{"device", to_string(info.device)},
+              {"name", info.name},
+              {"capability", info.capability},
+              {"libraries", info.matrix_library}};
+    if (info.problem.empty()) {
+      card.update({{"memory_limits", limits}, {"memory_budget", cli::json_of(info.budget)}});
+    } else {
+      card["problem"] = info.problem;
+    }
+    return card;
+  }
   return {{"device", to_string(info.device)},
           {"name", info.name},
           {"vector_instructions", info.vector_instructions},
@@ -24,14 +36,11 @@ Json json_of(const DeviceInfo& info) {
 }
 
 void show_devices(bool json) {
-  std::string text;
-  Json devices = Json::array();
-  for (const Device device : available_devices()) {
-    const DeviceInfo info = device_info(device);
-    text += to_string(info);
-    devices.push_back(json_of(info));
-  }
-  print(json ? json_line({{"devices", devices}}) : text);
+  const Hardware hardware = survey_hardware();
+  Json object{{"devices", Json::array()}};
+  for (const DeviceInfo& info : hardware.devices) object["devices"].push_back(json_of(info));
+  if (!hardware.why_no_card.empty()) object["why_no_card"] = hardware.why_no_card;
+  print(json ? json_line(object) : to_string(hardware));
 }
 
 }  // namespace
@@ -41,7 +50,8 @@ Command devices_command() {
   return {.name = "devices",
           .summary = "Show the hardware, and how much of it may be used",
           .flags = {{"--json", toggle(*json), "Print one JSON object"}},
-          .run = [json](const CommonSettings& /*common*/) { show_devices(*json); }};
+          .run = [json](const CommonSettings& /*common*/) { show_devices(*json); },
+          .uses_device = false};
 }
 
 }  // namespace renshu::cli

@@ -41,7 +41,8 @@ Command export_command() {
               "The batch, the image size and the length of texts stay free. The labels and the preprocessing\n"
               "are in the file's metadata. It is traced and checked on the CPU, whatever --device says.",
           .flags = all,
-          .run = [arguments](const CommonSettings& common) { write_export(*arguments, common); }};
+          .run = [arguments](const CommonSettings& common) { write_export(*arguments, common); },
+          .uses_device = false};
 }
 
 }  // namespace renshu::cli

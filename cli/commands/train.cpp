@@ -30,7 +30,7 @@ Examples:
 
 struct Arguments {
   Tasks tasks;
-  TrainSettings settings;
+  TrainSettings settings{.device = Device::cpu()};  // the default would load the module for cards
   bool dry_run = false;
   bool json = false;
 };

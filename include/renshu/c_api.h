@@ -214,6 +214,9 @@ RENSHU_C_API const char* renshu_version(void);
 RENSHU_C_API renshu_status* renshu_device_count(size_t* count);
 /// The name of one, fastest first, as the option "device" takes it. The text lasts for ever.
 RENSHU_C_API renshu_status* renshu_device_name(size_t index, const char** name);
+/// What `renshu devices` prints: each card's name, capability and free memory, or why there is none. The text lasts
+/// until this thread calls it again, or ends.
+RENSHU_C_API renshu_status* renshu_describe_devices(const char** text);
 /// Limits the memory that is used on a device, such as "cpu". With 0 the limit is again what is free.
 RENSHU_C_API renshu_status* renshu_set_memory_limit(const char* device, int64_t bytes);
 

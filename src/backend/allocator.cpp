@@ -21,7 +21,8 @@ constexpr std::size_t guard_bytes = 0;
 
 constexpr std::size_t round_up(std::size_t size, std::size_t unit) { return (size + unit - 1) / unit * unit; }
 
-std::string_view advice_for(MemoryUse use, const MemoryBreakdown& held, const MemoryBudget& budget) {
+std::string_view advice_for(Device device, MemoryUse use, const MemoryBreakdown& held, const MemoryBudget& budget) {
+  if (budget.tensor_bytes == 0 && device.kind() == Device::Kind::cuda) return "The card is full: use another device.";
   if (budget.tensor_bytes == 0) return "The program itself takes all of that: allow more memory, or use fewer threads.";
   if (use == MemoryUse::activations || held.activations > 0) return "Try a smaller batch size.";
   if (held.gradients > 0) return "Try a smaller batch size or model, or allow more memory.";
@@ -153,7 +154,7 @@ void CachingAllocator::refuse(std::size_t size, MemoryUse use) const {
       detail::format("out of memory on {}: {} more is needed for {}{}\n  budget: {}\n  held:   {}; {} in gaps\n{}",
                      device_, describe_bytes(asked), use, is_within ? ", and the system refused it" : "", now,
                      stats_.used, describe_bytes(stats_.reserved_bytes - stats_.used_bytes),
-                     advice_for(use, stats_.used, now)),
+                     advice_for(device_, use, stats_.used, now)),
       {.requested_bytes = asked, .limit_bytes = now.limit_bytes}};
 }
 

@@ -3,6 +3,7 @@
 #include <renshu/backend/hardware.hpp>
 #include <renshu/core/threads.hpp>
 
+#include "backend/cards.hpp"
 #include "backend/cpu/dnnl/version.hpp"
 #include "backend/cpu/simd/targets.hpp"
 #include "core/format.hpp"
@@ -23,9 +24,29 @@ std::string processor_name() {
                                     : text.substr(colon + 2, text.find('\n', colon) - colon - 2);
 }
 
+DeviceInfo card_info(Device device) {
+  backend::card_allocator(device);  // throws if there is no such card
+  const backend::CardSurvey& survey = backend::card_survey();
+  const backend::Card& card = survey.cards[static_cast<std::size_t>(device.index())];
+  DeviceInfo info;
+  info.device = device;
+  info.name = card.name;
+  info.matrix_library = survey.libraries;
+  info.capability = format("{}.{}", card.major, card.minor);
+  try {
+    const std::int64_t free_bytes = backend::runtime_for(device).free_bytes();
+    info.budget = memory_budget(device);
+    info.limits.push_back({.source = "the card", .bytes = card.total_bytes, .free_bytes = free_bytes});
+  } catch (const Error& error) {
+    info.problem = error.what();
+  }
+  return info;
+}
+
 }  // namespace
 
 DeviceInfo device_info(Device device) {
+  if (backend::is_card(device)) return card_info(device);
   if (device != Device::cpu()) detail::fail<ArgumentError>("the {} device is not hardware", device);
   DeviceInfo info{.device = device,
                   .name = processor_name(),
@@ -44,13 +65,34 @@ DeviceInfo device_info(Device device) {
 }
 
 std::string to_string(const DeviceInfo& info) {
-  std::string text = format("{}: {}\n  vectors   {}\n  matrices  {}\n  threads   {} ({})\n", info.device, info.name,
-                            info.vector_instructions, info.matrix_library, info.threads, info.threads_source);
+  std::string text = format("{}: {}\n", info.device, info.name);
+  if (backend::is_card(info.device)) {
+    text += format("  compute   capability {}\n  libraries {}\n", info.capability, info.matrix_library);
+  } else {
+    text += format("  vectors   {}\n  matrices  {}\n  threads   {} ({})\n", info.vector_instructions,
+                   info.matrix_library, info.threads, info.threads_source);
+  }
+  if (!info.problem.empty()) return text + format("  problem   {}\n", info.problem);
   for (const MemoryLimit& limit : info.limits) {
     text += format("  memory    {} free of {} ({})\n", describe_bytes(limit.free_bytes), describe_bytes(limit.bytes),
                    limit.source);
   }
   return text + format("  budget    {}\n", info.budget);
+}
+
+Hardware survey_hardware() {
+  const backend::CardSurvey& survey = backend::card_survey();
+  Hardware hardware{.devices = {}, .why_no_card = survey.cards.empty() ? survey.problem : ""};
+  for (int index = 0; index < std::ssize(survey.cards); ++index) {
+    hardware.devices.push_back(device_info(Device::cuda(index)));
+  }
+  hardware.devices.push_back(device_info(Device::cpu()));
+  return hardware;
+}
+
+std::string to_string(const Hardware& hardware) {
+  std::string text = detail::join(hardware.devices, "");
+  return hardware.why_no_card.empty() ? text : text + format("cuda: none\n  problem   {}\n", hardware.why_no_card);
 }
 
 }  // namespace renshu

@@ -6,6 +6,7 @@
 #include <renshu/core/threads.hpp>
 
 #include "backend/allocator.hpp"
+#include "backend/cards.hpp"
 #include "backend/cpu/dnnl/gemm.hpp"
 #include "backend/cpu/parallel.hpp"
 #include "backend/host_budget.hpp"
@@ -14,6 +15,7 @@
 
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/asan_interface.h>
+
 #endif
 
 namespace renshu {
@@ -66,7 +68,8 @@ backend::CachingAllocator& backend::allocator_for(Device device) {
   // Never destroyed: a user's static tensor may outlive any static of ours.
   static auto* const host = new CachingAllocator{Device::cpu(), std::make_unique<HostMemory>()};
   static auto* const meta = new CachingAllocator{Device::meta(), std::make_unique<ImaginaryMemory>()};
-  return device.kind() == Device::Kind::cpu ? *host : *meta;
+  if (device.kind() == Device::Kind::cpu) return *host;
+  return is_card(device) ? card_allocator(device) : *meta;
 }
 
 MemoryStats memory_stats(Device device) { return backend::allocator_for(device).stats(); }

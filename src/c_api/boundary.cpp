@@ -1,7 +1,5 @@
 #include "c_api/boundary.hpp"
 
-#include <algorithm>
-
 namespace renshu::c_api {
 
 std::vector<std::string> texts_of(const char* const* texts, std::size_t count, const char* name) {
@@ -15,11 +13,11 @@ std::vector<std::string> texts_of(const char* const* texts, std::size_t count, c
 
 Device computing_device(std::string_view name) {
   const Device device{name};
-  if (std::ranges::count(available_devices(), device) > 0) return device;
+  if (device != Device::meta()) return device;
   throw ArgumentError{"the " + to_string(device) + " device cannot compute"};
 }
 
-void read_options(const char* const* options, Device& device, std::initializer_list<std::vector<flags::Flag>> known) {
+bool read_options(const char* const* options, Device& device, std::initializer_list<std::vector<flags::Flag>> known) {
   std::vector<std::pair<std::string, std::string>> values;
   for (; options != nullptr && options[0] != nullptr; options += 2) {
     if (options[1] == nullptr) throw Misuse{std::string{"the option "} + options[0] + " has no value"};
@@ -30,6 +28,7 @@ void read_options(const char* const* options, Device& device, std::initializer_l
   for (const std::vector<flags::Flag>& part : known) all.insert(all.end(), part.begin(), part.end());
   flags::assign(all, values);
   device = computing_device(device_name);
+  return device_name == "auto";
 }
 
 }  // namespace renshu::c_api

@@ -27,8 +27,8 @@ namespace {
 renshu_model open_any_model(const std::string& name, const char* const* options) {
   // The task decides which options there are, but those of the Hub decide where the task is read.
   HubOptions hub;
-  SegmenterOptions segmenting;
-  TextClassifierOptions classifying;
+  SegmenterOptions segmenting{.device = Device::cpu()};
+  TextClassifierOptions classifying{.device = Device::cpu()};
   TextDataOptions table;
   Device device;
   read_options(options, device, {flags::of(hub), flags::of(segmenting), flags::of(classifying), flags::of(table)});

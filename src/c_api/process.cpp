@@ -1,6 +1,6 @@
 #include <array>
 
-#include <renshu/backend/memory.hpp>
+#include <renshu/backend/hardware.hpp>
 #include <renshu/core/log.hpp>
 #include <renshu/core/threads.hpp>
 #include <renshu/core/version.hpp>
@@ -43,6 +43,15 @@ renshu_status* renshu_device_name(size_t index, const char** name) {
   return guarded([&] {
     clear_results(name);
     *name = item_at(device_names(), index).c_str();
+  });
+}
+
+renshu_status* renshu_describe_devices(const char** text) {
+  return guarded([&] {
+    clear_results(text);
+    thread_local std::string latest;
+    latest = to_string(survey_hardware());
+    *text = latest.c_str();
   });
 }
 

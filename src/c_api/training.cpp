@@ -1,6 +1,7 @@
 #include <limits>
 #include <memory>
 
+#include <renshu/backend/hardware.hpp>
 #include <renshu/tasks/image_classification.hpp>
 #include <renshu/tasks/segmentation.hpp>
 #include <renshu/tasks/text_classification.hpp>
@@ -17,20 +18,24 @@ struct renshu_metrics {
 namespace {
 
 Evaluation train_any_task(const std::string& task, const char* const* options, TrainSettings& settings) {
-  const auto read = [&](auto& own, HubOptions& hub) {
-    read_options(options, settings.device, {flags::of(settings), flags::of(hub), flags::of(own)});
+  const auto run = [&](auto train, auto& own, HubOptions& hub) {
+    Evaluation evaluation;
+    const auto train_on = [&](Device device) {
+      settings.device = device;
+      evaluation = train(settings, own);
+    };
+    const bool is_auto = read_options(options, settings.device, {flags::of(settings), flags::of(hub), flags::of(own)});
+    is_auto ? on_best_device(train_on) : train_on(settings.device);
+    return evaluation;
   };
   if (ImageTrainOptions own; task == to_string(Task::image_classification)) {
-    read(own, own.network.hub);
-    return train_image_classification(settings, own);
+    return run(train_image_classification, own, own.network.hub);
   }
   if (SegmentationTrainOptions own; task == to_string(Task::segmentation)) {
-    read(own, own.network.hub);
-    return train_segmentation(settings, own);
+    return run(train_segmentation, own, own.network.hub);
   }
   if (TextTrainOptions own; task == to_string(Task::text_classification)) {
-    read(own, own.hub);
-    return train_text_classification(settings, own);
+    return run(train_text_classification, own, own.hub);
   }
   throw Misuse{"there is no task '" + task + "'; give image-classification, segmentation or text-classification"};
 }
@@ -41,7 +46,7 @@ renshu_status* renshu_train(const char* task, const char* const* options, renshu
                             void* user_data, renshu_metrics** evaluation) {
   return guarded([&] {
     if (evaluation != nullptr) clear_results(evaluation);
-    TrainSettings settings;
+    TrainSettings settings{.device = Device::cpu()};
     if (progress != nullptr) {
       settings.progress = [&](const Metrics& values) {
         const renshu_metrics metrics{values};

@@ -6,6 +6,7 @@
 #include "graph/rewrite/passes.hpp"
 #include "graph/runner.hpp"
 #include "ops/packed_weights.hpp"
+#include "tensor/deferred_checks.hpp"
 #include "tensor/tensor_impl.hpp"
 
 namespace renshu {
@@ -61,6 +62,7 @@ const GraphInfo& Session::info() const noexcept { return runner_->info(); }
 
 Example Session::run(const Example& feeds, const std::vector<std::string>& fetches) const {
   const NoGrad no_grad;
+  const detail::ChecksAtOnce at_once;  // so that one thread's bad feed is not raised on another
   graph::Runner::Request request = runner_->request(feeds, fetches);
   for (Tensor& feed : request.feeds) feed = placed_on(device_, feed);
   std::vector<Tensor> results = runner_->program(request)->run(request.feeds);

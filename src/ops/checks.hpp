@@ -18,7 +18,8 @@ void check_dropout_rate(double rate);
 /// The starts of packed sequences as contiguous i64, after checking that they rise from 0 to `total`.
 Tensor checked_offsets(const Tensor& offsets, std::int64_t total);
 
-/// `indices` as contiguous i64, after checking that each lies from 0 to `bound - 1` or is `exempt`.
+/// `indices` as contiguous i64, after checking that each lies from 0 to `bound - 1` or is `exempt`. A card
+/// may raise that error later, and gives 0 in place of a bad index.
 Tensor checked_indices(const Tensor& indices, std::int64_t bound, std::string_view what,
                        std::optional<std::int64_t> exempt = {});
 

@@ -12,6 +12,7 @@
 #include "core/format.hpp"
 #include "ops/checks.hpp"
 #include "ops/class_loss.hpp"
+#include "tensor/deferred_checks.hpp"
 #include "tensor/launch.hpp"
 #include "tensor/observers.hpp"
 #include "tensor/tensor_impl.hpp"
@@ -38,9 +39,15 @@ Tensor checked_targets(const Tensor& predictions, const Tensor& targets) {
 
 void check_probabilities(const Tensor& values, std::string_view what) {
   const detail::HiddenOps only_a_check;
-  if (values.device() == Device::meta() || !any((values < 0) | (values > 1)).item<bool>()) return;
-  fail<ArgumentError>("the {} must be from 0 to 1, but range from {:g} to {:g}", what, min(values).item(),
-                      max(values).item());
+  if (values.device() == Device::meta() || values.numel() == 0) return;
+  const Tensor failed = any((values < 0) | (values > 1));
+  const bool is_deferred = detail::defers_checks(values.device());
+  if (!is_deferred && !failed.item<bool>()) return;
+  const auto raise = [name = std::string{what}, low = min(values), high = max(values)](const std::string& place) {
+    fail<ArgumentError>("{}the {} must be from 0 to 1, but range from {:g} to {:g}", place, name, low.item(),
+                        high.item());
+  };
+  is_deferred ? detail::defer_check(failed, raise) : raise("");
 }
 
 void check_cross_entropy(const Tensor& logits, const Tensor& labels, const CrossEntropyOptions& options) {

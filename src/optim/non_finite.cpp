@@ -28,14 +28,18 @@ std::vector<NamedTensor> parameters_with_gradients(const Module& model) {
   return parameters;
 }
 
-Tensor gradient_norm(const std::vector<NamedTensor>& parameters) {
-  Op op{"gradient_norm", {}};
+Tensor gradient_norms(const std::vector<NamedTensor>& parameters) {
   std::vector<Tensor> norms;
   norms.reserve(parameters.size());
   for (const NamedTensor& parameter : parameters) {
     norms.push_back(norm(parameter.tensor.grad()).to(parameters.front().tensor.device()));
   }
-  return op.finish(norm(stack(norms)));
+  return stack(norms);
+}
+
+Tensor gradient_norm(const std::vector<NamedTensor>& parameters) {
+  Op op{"gradient_norm", {}};
+  return op.finish(norm(gradient_norms(parameters)));
 }
 
 std::optional<std::string> gradient_problem(const std::vector<NamedTensor>& parameters, const Tensor& norm) {

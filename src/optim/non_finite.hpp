@@ -15,6 +15,8 @@ std::string_view non_finite_kind(const Tensor& tensor);
 
 /// The parameters of `model` that have a gradient.
 std::vector<NamedTensor> parameters_with_gradients(const Module& model);
+/// The norm of each one's gradient, on the device of the first.
+Tensor gradient_norms(const std::vector<NamedTensor>& parameters);
 /// The norm of all their gradients together. There must be at least one.
 Tensor gradient_norm(const std::vector<NamedTensor>& parameters);
 /// What is wrong with the first gradient that is not finite, if one is not. `norm` spares a sound step the search.

@@ -7,6 +7,7 @@
 
 #include "core/format.hpp"
 #include "optim/non_finite.hpp"
+#include "tensor/deferred_checks.hpp"
 #include "tensor/tensor_impl.hpp"
 
 namespace renshu {
@@ -102,12 +103,15 @@ class NonFiniteTracer final : public OpObserver {
   std::string loss_origin_;
   std::string gradient_origin_;
   ObserverScope scope_{*this};
+  ChecksAtOnce at_once_;  // while the origin is still known
   const NonFiniteTracer* enclosing_;
 };
 
 void fail_not_finite(std::int64_t step, std::string_view problem) {
-  const std::string origin = current_tracer != nullptr ? current_tracer->origin()
-                                                       : "To find the op that made it, train under a NonFiniteWatch.";
+  const std::string origin =
+      current_tracer != nullptr
+          ? current_tracer->origin()
+          : "To find the op that made it, train under a NonFiniteWatch, or with a Trainer on the CPU.";
   fail<NonFiniteError>("in step {}, {}, so training stopped before the update.{}{}", step, problem,
                        origin.empty() ? "" : "\n", origin);
 }

@@ -11,6 +11,7 @@
 #include "core/format.hpp"
 #include "optim/non_finite.hpp"
 #include "optim/optimizer_state.hpp"
+#include "optim/step_checks.hpp"
 #include "tensor/tensor_impl.hpp"
 
 namespace renshu {
@@ -122,10 +123,9 @@ void Optimizer::step() {
   // All that can fail comes before the first weight changes.
   const std::vector<NamedTensor> parameters = parameters_to_update(*state.model);
   const double rate = lr();
-  const Tensor norm = detail::gradient_norm(parameters);
-  if (const auto problem = detail::gradient_problem(parameters, norm))
-    detail::fail_not_finite(state.steps + 1, *problem);
-  const Tensor grad_scale = state.options.clip_norm ? minimum(*state.options.clip_norm / (norm + 1e-6), 1) : Tensor{};
+  const Tensor norm = detail::checked_gradient_norm(state.steps + 1, parameters);
+  const Tensor clipping = state.options.clip_norm ? minimum(*state.options.clip_norm / (norm + 1e-6), 1) : Tensor{};
+  const Tensor grad_scale = detail::scale_unless_failed(state.steps + 1, clipping, norm);
   std::vector<detail::ParameterUpdate> updates;
   updates.reserve(parameters.size());
   for (const auto& [name, weight] : parameters) {

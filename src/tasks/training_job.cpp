@@ -4,10 +4,12 @@
 #include <cmath>
 #include <limits>
 
+#include <renshu/backend/hardware.hpp>
 #include <renshu/core/activity.hpp>
 #include <renshu/core/error.hpp>
 #include <renshu/core/interruption.hpp>
 #include <renshu/core/threads.hpp>
+#include <renshu/tensor/creation.hpp>
 #include <renshu/train/extensions/dump_graph.hpp>
 #include <renshu/train/extensions/fail_on_non_number.hpp>
 #include <renshu/train/extensions/log_report.hpp>
@@ -230,6 +232,7 @@ void refuse_unknown_model(Task task, const std::filesystem::path& model) {
 MemoryPlan plan_job(const TrainSettings& settings, const TrainingJob& job) {
   Trainer trainer = trainer_for(settings, job);
   if (settings.resume) resume(trainer, *settings.resume);
+  const DefaultDevice planned_for{settings.device};
   return fit_to_memory(trainer);
 }
 
@@ -244,6 +247,7 @@ Evaluation run_job(const TrainSettings& settings, const TrainingJob& job) {
     fit_to_memory(trainer);
   }
   check_room_for_run(settings, trainer);
+  keep_device(true);
   throw_if_interrupted();
   if (settings.overwrite) folder.clear(settings);
   write_file(settings.out / run_file::settings, SettingsFile{settings, job.own_settings}.toml(job.task));

@@ -7,6 +7,7 @@
 #include "core/geometry.hpp"
 #include "tensor/launch.hpp"
 #include "tensor/tensor_impl.hpp"
+#include "tensor/transfer.hpp"
 
 // Conversions, copies, and writes in place.
 namespace renshu {
@@ -17,7 +18,7 @@ using detail::fail;
 
 Tensor finish_copy(Op& op, const Tensor& source, const Tensor& target) {
   detail::copy_elements(target, source);
-  return op.finish(target, [device = source.device()](Backward& b) { b.set(0, b.grad().to(device)); });
+  return op.finish(target, [](Backward& b) { b.set(0, b.grad()); });
 }
 
 void check_writable(const Op& op, const Tensor& target) {
@@ -60,8 +61,8 @@ Tensor Tensor::to(DType new_dtype) const {
 Tensor Tensor::to(Device new_device) const {
   if (new_device == device()) return *this;
   Op op{"to_device", {*this}};
-  return finish_copy(op, *this,
-                     detail::allocate(shape(), detail::dense_strides_like(shape(), strides()), dtype(), new_device));
+  return op.finish(detail::copied_to(*this, new_device),
+                   [source = device()](Backward& b) { b.set(0, b.grad().to(source)); });
 }
 
 Tensor Tensor::contiguous() const { return is_contiguous() ? *this : clone(); }

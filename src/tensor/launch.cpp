@@ -9,6 +9,7 @@
 #include "core/format.hpp"
 #include "core/geometry.hpp"
 #include "tensor/tensor_impl.hpp"
+#include "tensor/transfer.hpp"
 
 namespace renshu::detail {
 namespace {
@@ -82,10 +83,8 @@ Tensor packed_for_compute(const Tensor& tensor, const Shape& shape) {
 }
 
 void copy_elements(const Tensor& target, const Tensor& source) {
-  if (source.device() == Device::meta() && target.device() != Device::meta()) {
-    fail<ArgumentError>("cannot read the elements of a tensor on the meta device, which has none");
-  }
-  launch(&Backend::copy, target, safe_to_read(source, target));
+  const bool is_near = source.device() == target.device() || target.device() == Device::meta();
+  launch(&Backend::copy, target, safe_to_read(is_near ? source : copied_to(source, target.device()), target));
 }
 
 DType result_dtype(const TensorOrScalar& a, const TensorOrScalar& b) {

@@ -5,6 +5,7 @@
 
 #include "core/format.hpp"
 #include "tensor/tensor_impl.hpp"
+#include "tensor/transfer.hpp"
 
 namespace renshu {
 namespace {
@@ -68,9 +69,10 @@ std::string to_string(const Tensor& tensor) {
   if (tensor.device() == Device::meta() || tensor.numel() == 0) return detail::format("({})", facts);
 
   Printer printer{.summarize = tensor.numel() > summary_threshold};
-  printer.print(tensor, 0);
+  const Tensor elements = detail::on_host_to_read(tensor);
+  printer.print(elements, 0);
   printer.text.clear();
-  printer.print(tensor, 0);
+  printer.print(elements, 0);
   return detail::format("{} ({})", printer.text, facts);
 }
 

@@ -5,6 +5,7 @@
 #include "tensor/host_reads.hpp"
 #include "tensor/launch.hpp"
 #include "tensor/tensor_impl.hpp"
+#include "tensor/transfer.hpp"
 
 // A tensor's properties, and the host's access to its elements.
 namespace renshu {
@@ -28,13 +29,11 @@ std::uint64_t Tensor::id() const { return detail::impl_of(*this).id; }
 
 void Tensor::read(void* destination, DType as, std::int64_t count) const {
   if (count != numel()) fail<ShapeError>("item() needs a tensor of one element, but this one has shape {}", shape());
-  if (device() == Device::meta()) {
-    fail<ArgumentError>("cannot read the elements of a tensor on the meta device, which has none");
-  }
+  const Tensor source = detail::on_host_to_read(*this);
   detail::HostReadWatch::show(*this);
   const backend::View host{
       .data = destination, .dtype = as, .shape = shape(), .strides = detail::contiguous_strides(shape())};
-  if (count > 0) backend::backend_for(device())->copy(host, detail::view_of(*this));
+  if (count > 0) backend::backend_for(Device::cpu())->copy(host, detail::view_of(source));
 }
 
 void* Tensor::host_data(DType as, bool for_writing) const {

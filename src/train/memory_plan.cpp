@@ -6,6 +6,7 @@
 #include <renshu/train/memory_plan.hpp>
 #include <renshu/train/trainer.hpp>
 
+#include "backend/cards.hpp"
 #include "backend/host_budget.hpp"
 #include "core/format.hpp"
 #include "core/geometry.hpp"
@@ -54,7 +55,8 @@ MemoryPlan plan_for(const Stages& stages) {
   plan.fits = fitting.has_value();
   const Footprint footprint = fitting ? *fitting : rehearse(stages, detail::unlimited).value_or(Footprint{});
   plan.at_peak = footprint.at_rest;
-  plan.at_peak.data += largest_copy_for_saving(*training.workload.model);
+  const bool is_on_host = !backend::is_card(device);
+  if (is_on_host) plan.at_peak.data += largest_copy_for_saving(*training.workload.model);
   plan.saving_bytes = total_of(plan.at_peak);
   for (std::size_t stage = 0; stage < footprint.stage_peaks.size(); ++stage) {
     const std::int64_t bytes = total_of(footprint.stage_peaks[stage]);
@@ -62,8 +64,8 @@ MemoryPlan plan_for(const Stages& stages) {
     phase = std::max(phase, bytes);
     if (bytes > total_of(plan.at_peak)) plan.at_peak = footprint.stage_peaks[stage];
   }
-  plan.needed_bytes = std::max(footprint.peak_reserved, plan.saving_bytes) + footprint.heap_bytes;
-  plan.peak_bytes = plan.needed_bytes + program + backend::usual_working_bytes(thread_count());
+  plan.needed_bytes = std::max(footprint.peak_reserved, plan.saving_bytes) + footprint.other_bytes;
+  plan.peak_bytes = plan.needed_bytes + (is_on_host ? program + backend::usual_working_bytes(thread_count()) : 0);
   return plan;
 }
 

@@ -8,6 +8,7 @@
 #include <renshu/train/report.hpp>
 
 #include "backend/allocator.hpp"
+#include "backend/cards.hpp"
 #include "core/format.hpp"
 #include "data/dataset_source.hpp"
 #include "optim/optimizer_state.hpp"
@@ -25,6 +26,8 @@ constexpr int examples_sampled = 16;
 constexpr std::int64_t heap_bytes_per_tensor = 600;
 constexpr std::int64_t margin_one_in = 25;
 constexpr std::int64_t least_margin = 4 << 20;
+// A card's libraries work in memory of the same budget, and want more for larger tensors.
+constexpr std::int64_t workspace_one_in = 8;
 
 /// The largest example that the dataset knows of, or else the largest of its first.
 Example largest_example(const Dataset& dataset) {
@@ -81,7 +84,7 @@ class Rehearsal {
       stand_ins_.cover(*stage.workload.model);
       cover_optimizer(stage.workload);
       const std::int64_t tensors = stage.size * std::ssize(stage.example.fields());
-      footprint.heap_bytes = std::max(footprint.heap_bytes, tensors * heap_bytes_per_tensor);
+      footprint.other_bytes = std::max(footprint.other_bytes, tensors * heap_bytes_per_tensor);
     }
     const MemoryBreakdown untouched = plus(real.used, stand_ins_.covered(), -1);
     const MemoryBreakdown offset = plus(untouched, start.used, -1);
@@ -89,7 +92,9 @@ class Rehearsal {
         total_of(stand_ins_.covered()) > 0 ? meta_->stats().reserved_bytes - start.reserved_bytes : 0;
     const std::int64_t reserved_offset =
         std::max(real.reserved_bytes - twins_reserved, total_of(untouched)) - start.reserved_bytes;
-    if (budget != unlimited) meta_->set_limit(budget - footprint.heap_bytes - reserved_offset);
+    const bool is_card = backend::is_card(device_);
+    const std::int64_t set_aside = is_card ? budget / workspace_one_in : footprint.other_bytes;
+    if (budget != unlimited) meta_->set_limit(budget - set_aside - reserved_offset);
 
     footprint.stage_peaks.resize(stages_->size());
     try {
@@ -104,6 +109,7 @@ class Rehearsal {
     } catch (const OutOfMemory&) {
       return std::nullopt;
     }
+    if (is_card) footprint.other_bytes = footprint.peak_reserved / (workspace_one_in - 1);
     footprint.at_rest = plus(meta_->stats().used, offset);
     return footprint.peak_reserved <= budget ? std::optional{footprint} : std::nullopt;
   }
@@ -120,7 +126,8 @@ class Rehearsal {
 
   void play(const Stage& stage) {
     const Workload& workload = stage.workload;
-    const int loaders = workload.iterator.options().loader_threads;
+    // Batches wait on the host.
+    const int loaders = backend::is_card(device_) ? 0 : workload.iterator.options().loader_threads;
     std::vector<Batch> loaded_ahead(loaders > 0 ? static_cast<std::size_t>(loaders) + 1 : 0);
     for (Batch& batch : loaded_ahead) batch = meta_batch(stage);
     for (int pass = 0; pass < (stage.is_split || workload.accumulation > 1 ? 2 : 1); ++pass) {
@@ -141,7 +148,7 @@ class Rehearsal {
   Device device_;
   backend::CachingAllocator* meta_ = &backend::allocator_for(Device::meta());
   std::optional<std::int64_t> previous_limit_ = meta_->set_limit(std::nullopt);
-  StandIns stand_ins_;
+  StandIns stand_ins_{device_};
   std::map<std::string, std::vector<Tensor>> slots_;
   DefaultDevice default_device_{Device::meta()};
   RandomScope random_{RandomStream{0, "rehearsal"}};
@@ -158,7 +165,8 @@ Stage::Stage(Workload given)
 
 Device device_for(const Stage& stage) {
   const Device device = device_of_model(*stage.workload.model);
-  return device == Device::meta() ? Device::cpu() : device;
+  if (device != Device::meta()) return device;
+  return backend::is_card(default_device()) ? default_device() : Device::cpu();
 }
 
 std::optional<Footprint> rehearse(const std::vector<Stage>& stages, std::int64_t budget) {

@@ -32,7 +32,7 @@ struct Footprint {
   std::vector<MemoryBreakdown> stage_peaks;
   MemoryBreakdown at_rest;  ///< Between steps.
   std::int64_t peak_reserved = 0;
-  std::int64_t heap_bytes = 0;  ///< For the handles of a batch's examples.
+  std::int64_t other_bytes = 0;  ///< On the CPU the handles of a batch's examples, and on a card room to work in.
 };
 
 /// The device whose memory a stage takes.

@@ -20,7 +20,7 @@ void StandIns::cover(const Module& model) {
   for (const auto& [name, tensor] : model.named_tensors()) {
     TensorImpl& impl = impl_of(tensor);
     if (!originals_.try_emplace(tensor.id(), Original{tensor, impl}).second) continue;
-    if (impl.grad.defined() && tensor.device() != Device::meta()) covered_.gradients += bytes_of(impl.grad);
+    if (impl.grad.defined() && tensor.device() == device_) covered_.gradients += bytes_of(impl.grad);
     impl.elements = elements_of(twin_of(tensor, backend::MemoryUse::weights));
     impl.grad = {};
     impl.hooks.clear();
@@ -28,7 +28,7 @@ void StandIns::cover(const Module& model) {
 }
 
 Tensor StandIns::twin_of(const Tensor& original, backend::MemoryUse use) {
-  if (original.device() != Device::meta()) share_of(covered_, use) += bytes_of(original);
+  if (original.device() == device_) share_of(covered_, use) += bytes_of(original);
   const backend::MemoryUseScope scope{use};
   return meta_like(original);
 }

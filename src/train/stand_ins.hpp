@@ -14,7 +14,8 @@ namespace renshu::detail {
 /// Gives models tensors on the meta device in place of their own, and puts their own back when it ends.
 class StandIns {
  public:
-  StandIns() = default;
+  /// It counts what it covers on `device`.
+  explicit StandIns(Device device) : device_(device) {}
   StandIns(const StandIns&) = delete;
   StandIns& operator=(const StandIns&) = delete;
   ~StandIns();
@@ -23,7 +24,7 @@ class StandIns {
   void cover(const Module& model);
   /// A tensor on the meta device that takes the same memory as `original`, which it counts as covered.
   Tensor twin_of(const Tensor& original, backend::MemoryUse use);
-  /// The bytes of the covered tensors, by what they are for, leaving out those that were on the meta device anyway.
+  /// The bytes of the covered tensors, by what they are for, leaving out those that were on another device.
   const MemoryBreakdown& covered() const noexcept { return covered_; }
 
  private:
@@ -31,6 +32,7 @@ class StandIns {
     Tensor handle;
     TensorImpl contents;
   };
+  Device device_;
   std::map<std::uint64_t, Original> originals_;
   MemoryBreakdown covered_;
 };

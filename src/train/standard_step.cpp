@@ -4,10 +4,11 @@
 #include <renshu/ops/comparison.hpp>
 #include <renshu/optim/non_finite_watch.hpp>
 
-#include "core/format.hpp"
 #include "core/random_state.hpp"
 #include "data/iterator_access.hpp"
 #include "optim/non_finite.hpp"
+#include "optim/step_checks.hpp"
+#include "tensor/deferred_checks.hpp"
 #include "tensor/observers.hpp"
 #include "train/batch_loss.hpp"
 #include "train/rehearsal.hpp"
@@ -68,7 +69,8 @@ class Step {
       for (const auto& [key, entry] : joined_) report(key, entry.value, entry.weight);
       optimizer_.step();
     } catch (const NonFiniteError&) {
-      trace_last_batch();
+      // A card's error may be that of any earlier batch.
+      if (!defers_checks(device_of_model(*optimizer_.model()))) trace_last_batch();
       throw;
     }
   }
@@ -99,8 +101,7 @@ class Step {
     Observation reported;
     const ReportScope scope{reported, {.weight = static_cast<double>(batch_.size())}};
     const auto [mean, count] = compute_loss(options_->loss, batch_, reported);
-    if (const std::string_view kind = non_finite_kind(mean); !kind.empty())
-      fail_not_finite(number(), format("the loss is {}", kind));
+    check_loss(number(), mean);
     // The total count is known only after the last batch, so several batches add up sums and divide once.
     mean.backward({.grad = has_several_ ? count.reshape(mean.shape()) : Tensor{}});
     merge(joined_, reported);
@@ -109,9 +110,7 @@ class Step {
 
   void check_gradients() const {
     const std::vector<NamedTensor> parameters = parameters_with_gradients(*optimizer_.model());
-    if (parameters.empty()) return;
-    if (const auto problem = gradient_problem(parameters, gradient_norm(parameters)))
-      fail_not_finite(number(), *problem);
+    if (!parameters.empty()) checked_gradient_norm(number(), parameters);
   }
 
   /// Repeats the batch under a watch, to throw the same error with its origin. Returns if it does not recur.

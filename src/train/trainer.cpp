@@ -12,6 +12,7 @@
 #include "core/format.hpp"
 #include "core/interruption_state.hpp"
 #include "core/random_state.hpp"
+#include "train/non_finite.hpp"
 #include "train/trainer_state.hpp"
 
 namespace renshu {
@@ -62,6 +63,7 @@ class Run {
       update();
       done = run_extensions();
     }
+    detail::raise_deferred_failures(state_.updater);
     close();
   }
 

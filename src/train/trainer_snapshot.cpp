@@ -9,6 +9,7 @@
 #include "core/format.hpp"
 #include "core/random_state.hpp"
 #include "io/checksum.hpp"
+#include "train/non_finite.hpp"
 #include "train/trainer_state.hpp"
 
 // Saving and resuming a trainer. docs/training.md describes the format.
@@ -122,6 +123,7 @@ std::vector<std::filesystem::path> snapshots_of(const Trainer& trainer, detail::
 }  // namespace
 
 void Trainer::save(const std::filesystem::path& snapshot) {
+  detail::raise_deferred_failures(state_->updater);
   double elapsed = elapsed_time();
   Bundle bundle = Archive::save([&](Archive archive) { serialize(archive, *this, *state_, elapsed); });
   bundle.texts.emplace(version_key, format_version);

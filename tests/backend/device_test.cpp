@@ -8,6 +8,10 @@ TEST(Device, IsFoundByName) {
   EXPECT_EQ(Device{"meta"}, Device::meta());
   EXPECT_EQ(Device{"auto"}, available_devices().front());
   EXPECT_TRUE(throws<ArgumentError>([] { return Device{"abacus"}; }, {"'abacus'", "cpu"}));
+  for (const char* name : {"cuda:", "cuda:-1", "cuda:1x", "cuda0", "cuda:99999999999"}) {
+    EXPECT_TRUE(throws<ArgumentError>([&] { return Device{name}; }, {"there is no device"})) << name;
+  }
+  EXPECT_EQ(to_string(Device::cuda(1)), "cuda:1");
 }
 
 }  // namespace

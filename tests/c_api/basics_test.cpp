@@ -101,6 +101,7 @@ TEST(CStatuses, ANullHandleIsAnErrorThatEmptiesTheResults) {
                                 renshu_metrics_entry(nullptr, 0, &text, &real),
                                 renshu_device_count(nullptr),
                                 renshu_device_name(0, nullptr),
+                                renshu_describe_devices(nullptr),
                                 renshu_set_memory_limit(nullptr, 0),
                                 renshu_thread_count(nullptr),
                                 renshu_set_log_filter(nullptr)}) {
@@ -128,6 +129,8 @@ TEST(CProcess, TellsItsVersionDevicesAndThreads) {
   ASSERT_TRUE(succeeds(renshu_device_count(&count)));
   ASSERT_TRUE(succeeds(renshu_device_name(count - 1, &name)));
   EXPECT_STREQ(name, "cpu");
+  ASSERT_TRUE(succeeds(renshu_describe_devices(&name)));
+  EXPECT_TRUE(contains(name, {"cpu: ", "cuda"}));
   EXPECT_TRUE(gives(renshu_device_name(count, &name), RENSHU_ERROR_ARGUMENT, {"renshu_device_name: index"}));
 
   std::int32_t threads = 0;

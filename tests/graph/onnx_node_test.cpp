@@ -19,6 +19,7 @@
 #include "graph/onnx/tensor_proto.hpp"
 #include "graph/operator.hpp"
 #include "support/matchers.hpp"
+#include "support/test_device.hpp"
 
 namespace renshu::testing {
 namespace {
@@ -110,7 +111,7 @@ void expect_onnx_result(const Tensor& actual, const Tensor& expected, bool is_ra
   if (is_random) {
     EXPECT_EQ(actual.shape(), expected.shape());
   } else if (!is_floating(expected.dtype())) {
-    EXPECT_TRUE(same_bits(actual, expected));
+    EXPECT_TRUE(same_bits(actual.to(Device::cpu()), expected));
   } else if (expected.dtype() == DType::bf16) {
     EXPECT_TRUE(near(actual, expected, 2e-2));
   } else {
@@ -119,9 +120,11 @@ void expect_onnx_result(const Tensor& actual, const Tensor& expected, bool is_ra
 }
 
 void run_node_case(const std::filesystem::path& folder, bool is_random) {
-  const Session session{folder / "model.onnx"};
+  const Session session{folder / "model.onnx", {.device = test_device()}};
   std::vector<Field> feeds;
-  for (Tensor& input : numbered_tensors(folder / "test_data_set_0", "input_")) feeds.emplace_back("", std::move(input));
+  for (const Tensor& input : numbered_tensors(folder / "test_data_set_0", "input_")) {
+    feeds.emplace_back("", input.to(test_device()));
+  }
   // Four of Debian's cases declare this input as [3, 4], and then give it one element.
   if (feeds.size() == 2 && folder.filename().string().starts_with("test_castlike") && feeds[1].value.numel() == 1 &&
       session.info().inputs[1].shape.value_or(std::vector<Dimension>{}).size() == 2) {

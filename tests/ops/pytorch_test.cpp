@@ -7,6 +7,7 @@
 
 #include "ops/table_fixture.hpp"
 #include "support/files.hpp"
+#include "support/test_device.hpp"
 
 // Ties, kinks, NaN, infinities and loss options, against tests/fixtures/ops/pytorch_cases.json.
 namespace renshu::testing {
@@ -42,11 +43,9 @@ void check_case(const json& entry, DType dtype, Device device) {
 TEST(PyTorch, AgreesOnValuesAndGradients) {
   const json cases = json::parse(std::ifstream{fixture("ops/pytorch_cases.json")})["cases"];
   ASSERT_FALSE(cases.empty());
-  for (const Device device : available_devices()) {
-    for (const json& entry : cases) {
-      check_case(entry, DType::f64, device);
-      on_every_simd_target([&] { check_case(entry, DType::f32, device); });
-    }
+  for (const json& entry : cases) {
+    check_case(entry, DType::f64, test_device());
+    on_every_simd_target([&] { check_case(entry, DType::f32, test_device()); });
   }
 }
 

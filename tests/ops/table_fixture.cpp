@@ -3,16 +3,22 @@
 #include <renshu/core/threads.hpp>
 
 #include "backend/cpu/simd/targets.hpp"
+#include "support/test_device.hpp"
 
 namespace renshu::testing {
 
 double tolerance(DType dtype) {
   if (dtype == DType::bf16) return 2e-2;
   if (dtype == DType::f16) return 2e-3;
-  return dtype == DType::f32 ? 1e-5 : 1e-12;
+  // A card adds in another order, and has other elementary functions.
+  return (dtype == DType::f32 ? 1e-5 : 1e-12) * (test_device() == Device::cpu() ? 1 : 4);
 }
 
 void on_every_simd_target(const std::function<void()>& body) {
+  if (test_device() != Device::cpu()) {
+    body();
+    return;
+  }
   for (const backend::cpu::SimdTarget& target : backend::cpu::simd_targets()) {
     SCOPED_TRACE(target.name);
     backend::cpu::force_simd_target(target.id);
@@ -26,13 +32,11 @@ void TableTest::SetUp() { set_thread_count(3); }
 void TableTest::TearDown() { set_thread_count(0); }
 
 void TableTest::for_each_case(Trial trial, const std::function<void(const OpCase&, const Trial&)>& check) {
+  trial.device = test_device();
   for (const OpCase& op : GetParam().cases()) {
     if (!applies(op, trial)) continue;
-    for (const Device device : available_devices()) {
-      trial.device = device;
-      SCOPED_TRACE(describe(op, trial));
-      EXPECT_NO_THROW(check(op, trial));
-    }
+    SCOPED_TRACE(describe(op, trial));
+    EXPECT_NO_THROW(check(op, trial));
   }
 }
 

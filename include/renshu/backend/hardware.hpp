@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -25,11 +26,31 @@ struct DeviceInfo {
   std::string threads_source;       ///< What decided that number.
   std::vector<MemoryLimit> limits;  ///< All that the system imposes.
   MemoryBudget budget;              ///< What they leave for tensors.
+  std::string capability{};         ///< A card's compute capability, such as "8.6".
+  std::string problem{};            ///< Why a card cannot be used, if it cannot. Its memory is then not known.
 };
 
-/// Describes one of `available_devices()`.
+/// All the hardware that might compute.
+struct Hardware {
+  std::vector<DeviceInfo> devices;  ///< Every card in sight, even one that cannot be used, and then the CPU.
+  std::string why_no_card;          ///< Empty if there is a card in sight.
+};
+
+/// Describes the CPU or a card, which it starts in order to learn what memory is free.
 RENSHU_API DeviceInfo device_info(Device device = {});
 /// The description as indented lines.
 RENSHU_API std::string to_string(const DeviceInfo& info);
+
+/// Describes every device, as `renshu devices` does.
+RENSHU_API Hardware survey_hardware();
+/// The descriptions as indented lines.
+RENSHU_API std::string to_string(const Hardware& hardware);
+
+/// Does what `--device auto` does: calls `job` with the first card that works and has room, or else with the CPU. If
+/// the job throws OutOfMemory on a card before it has called `keep_device`, it is called again with the next device.
+RENSHU_API void on_best_device(const std::function<void(Device)>& job);
+/// Tells this thread's `on_best_device`, if there is one, that its job can no longer start again. The choice is then
+/// logged in one line, which on a machine without a card is only for debugging unless `always_say` is set.
+RENSHU_API void keep_device(bool always_say = false);
 
 }  // namespace renshu

@@ -18,15 +18,15 @@ struct MemoryPlan {
   std::int64_t saving_bytes = 0;      ///< The same while a snapshot is written.
   MemoryBreakdown at_peak{};          ///< The parts of the largest of those.
   std::int64_t needed_bytes = 0;      ///< What it takes of the budget: that, with the allocator's gaps and cache.
-  std::int64_t peak_bytes = 0;        ///< The whole process at its largest, the program included.
+  std::int64_t peak_bytes = 0;        ///< The whole process at its largest; on a card, its tensors alone.
   MemoryBudget budget{};              ///< What the device allows.
   bool fits = false;                  ///< Whether the run stays within that.
 };
 
 /// Predicts a run's memory, by rehearsing its steps and evaluations on the meta device with the example that
 /// `Dataset::with_largest` names, or else the largest of the first. Nothing is computed, and no parameter or buffer
-/// changes. The model may itself be on the meta device; the plan is then for the CPU. Throws ArgumentError if the
-/// updater has a step of its own, or the loss reads values.
+/// changes. The model may itself be on the meta device; the plan is then for the default device if that is a card,
+/// or else for the CPU. Throws ArgumentError if the updater has a step of its own, or the loss reads values.
 RENSHU_API MemoryPlan plan_memory(const Trainer& trainer);
 
 /// Splits the training and evaluation batches into micro-batches as far as the budget demands, says so, and returns the

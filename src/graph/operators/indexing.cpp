@@ -115,7 +115,7 @@ Tensor scattered(const Tensor& table, const Tensor& rows, const Tensor& updates,
   }
   // Updates of one row go to different layers, which are then reduced.
   const Tensor layer = occurrences(rows, table.size(0));
-  const std::int64_t repeats = known_number(max(layer)).value_or(1).integer();
+  const std::int64_t repeats = layer.device() == Device::meta() ? 1 : max(layer).item<std::int64_t>();
   const Tensor idle = (reduction == "mul" ? ones_like(table) : table).expand({repeats, table.size(0), table.size(1)});
   const Tensor layers = scatter(concat({table, idle.flatten(0, 1)}), 0, spread(layer * table.size(0) + rows), updates)
                             .reshape({repeats + 1, table.size(0), table.size(1)});

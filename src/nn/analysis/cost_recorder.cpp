@@ -7,6 +7,7 @@
 #include <renshu/core/files.hpp>
 #include <renshu/core/log.hpp>
 
+#include "backend/cards.hpp"
 #include "core/format.hpp"
 #include "nn/analysis/multiply_adds.hpp"
 #include "tensor/graph.hpp"
@@ -66,6 +67,8 @@ CostRecorder::CostRecorder(std::shared_ptr<Module> model, std::int64_t traced_op
 void CostRecorder::before(const OpEvent& event) {
   const Clock::time_point entered = Clock::now();
   device_ = device_of(event.inputs);
+  if (backend::is_card(device_)) card_ = &backend::runtime_for(device_);
+  if (card_ != nullptr) card_->synchronize();
   saw_meta_ = saw_meta_ || device_ == Device::meta();
   used_before_ = memory_stats(device_).used_bytes;
   first_used_bytes_.try_emplace(device_.kind(), used_before_);
@@ -74,6 +77,7 @@ void CostRecorder::before(const OpEvent& event) {
 }
 
 void CostRecorder::after(const OpEvent& event) {
+  if (card_ != nullptr) card_->synchronize();
   const Clock::time_point ended = Clock::now();
   const std::int64_t used = memory_stats(device_).used_bytes;
   const Bill bill = event.backward ? bill_for_gradient(event) : bill_for_op(event);

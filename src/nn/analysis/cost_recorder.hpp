@@ -8,6 +8,7 @@
 #include <renshu/nn/analysis.hpp>
 #include <renshu/tensor/observer.hpp>
 
+#include "backend/device_module.hpp"
 #include "nn/analysis/module_tree.hpp"
 #include "nn/analysis/trace.hpp"
 
@@ -68,6 +69,7 @@ class CostRecorder final : public OpObserver {
   std::size_t awaited_after_sweep_ = 0;
 
   Device device_;
+  const backend::DeviceRuntime* card_ = nullptr;  ///< The last one in use. An op ends when it has done the work.
   std::map<Device::Kind, std::int64_t> first_used_bytes_;
   std::int64_t used_before_ = 0;
   Clock::time_point started_;

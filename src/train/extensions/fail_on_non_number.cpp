@@ -4,6 +4,8 @@
 
 #include "core/format.hpp"
 #include "optim/non_finite.hpp"
+#include "tensor/deferred_checks.hpp"
+#include "train/batch_loss.hpp"
 #include "train/non_finite.hpp"
 
 namespace renshu {
@@ -16,6 +18,10 @@ std::optional<std::string> detail::find_non_finite_parameter(const StandardUpdat
     }
   }
   return std::nullopt;
+}
+
+void detail::raise_deferred_failures(const StandardUpdater& updater) {
+  for (const auto& [name, model] : updater.models()) raise_deferred_failure(device_of_model(*model));
 }
 
 void FailOnNonNumber::run(Trainer& trainer) {
