@@ -1,5 +1,8 @@
 #include <nlohmann/json.hpp>
 
+#include <renshu/io/tensor_files.hpp>
+#include <renshu/tensor/creation.hpp>
+
 #include "cli/program.hpp"
 #include "support/idx_folder.hpp"
 #include "support/matchers.hpp"
@@ -96,6 +99,7 @@ TEST_F(WithCards, EveryCommandWorksOnACard) {
   EXPECT_EQ(plan.at("memory_budget").at("source"), "the card's free memory");
   const std::string pictures = write_toy_scenes(scratch / "scenes", "train", 4, {17, 17});
   write_toy_scenes(pictures, "val", 1, {17, 17});
+  save_npy(scratch / "x.npy", ones({4, 3}));
   const std::string texts = write_toy_texts(scratch / "texts");
   for (const Words& command : std::vector<Words>{
            {"train", "image-classification", "--model", "cnn", "--data", data, "--steps", "1", "--batch-size", "4"},
@@ -109,6 +113,8 @@ TEST_F(WithCards, EveryCommandWorksOnACard) {
             "1", "--out", "text"},
            {"predict", "text", texts + "/dev.tsv"},
            {"inspect", "text"},
+           {"run", fixture("small_graphs/affine.onnx"), "--input", "x.npy", "--constant", "scale=2", "--out",
+            "answers"},
            {"inspect", fixture("small_graphs/affine.onnx")}}) {
     EXPECT_EQ(choice_in(run(command)), "using cuda:0, Test card 0") << command[0] << ' ' << command[1];
   }

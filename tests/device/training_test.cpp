@@ -86,7 +86,7 @@ TEST_F(OnCard, ARunNeitherSavesNorEndsWellAfterABadStep) {
 
 TEST_F(OnCard, TheSameHardPixelsAreChosenAsOnTheCpu) {
   const Tensor logits = randn({2, 3, 4, 5}, {.stream = RandomStream{1, "logits"}});
-  const Tensor masks = (arange(2 * 13 * 17) % 3).reshape({2, 13, 17}).to(DType::u8);
+  const Tensor masks = (arange(442) % 3).reshape({2, 13, 17}).to(DType::u8);
   masks[0][0].fill(255);
   for (const double share : {0.001, 0.25, 0.9}) {
     const Loss expected = pixel_loss(logits, masks, {.hard_share = share});
@@ -129,7 +129,7 @@ TEST_F(OnASmallCard, ASplitBatchFitsAsPlanned) {
   trainer.run();
   // A real card's libraries may take what room is left to work in.
   if (card_controls() == nullptr) return;
-  EXPECT_NEAR(memory_stats(card).peak_used_bytes, plan.training_bytes, plan.training_bytes / 50);
+  EXPECT_LE(std::abs(memory_stats(card).peak_used_bytes - plan.training_bytes), plan.training_bytes / 50);
 }
 
 }  // namespace
