@@ -5,6 +5,7 @@
 #include <CLI/CLI.hpp>
 
 #include <renshu/core/threads.hpp>
+#include <renshu/tensor/precision.hpp>
 
 #include "workloads.hpp"
 
@@ -14,6 +15,7 @@ int main(int argc, char** argv) try {
   std::optional<std::int64_t> warmup;
   renshu::bench::DataSource source;
   int threads = 0;
+  std::string precision = "f32";
   bool json = false;
 
   CLI::App program{"Times one training step of a workload.", "renshu-bench"};
@@ -27,6 +29,8 @@ int main(int argc, char** argv) try {
       ->excludes(data)
       ->check(CLI::Range(1, 512));
   program.add_option("--threads", threads, "Threads to compute with (default: the cores allowed)");
+  program.add_option("--precision", precision, "Of the products (default: f32)")
+      ->check(CLI::IsMember({"f32", "bf16", "fp16"}));
   program.add_flag("--json", json, "Print one JSON object");
   try {
     program.parse(argc, argv);
@@ -41,6 +45,7 @@ int main(int argc, char** argv) try {
   }
 
   renshu::set_thread_count(threads);
+  const renshu::PrecisionScope scope{renshu::parse_precision(precision)};
   const renshu::bench::Workload& workload = renshu::bench::workloads().at(name);
   const auto [step_ms, peak_rss_mb, faults] = renshu::bench::measure(
       workload.build(source), warmup.value_or(workload.warmup), steps.value_or(workload.steps), workload.cycle);

@@ -66,11 +66,12 @@
 #include <renshu/ops/softmax.hpp>
 #include <renshu/ops/unary.hpp>
 #include <renshu/ops/window.hpp>
+#include <renshu/optim/loss_scaler.hpp>
 #include <renshu/optim/non_finite_watch.hpp>
 #include <renshu/optim/optimizer.hpp>
 #include <renshu/optim/schedule.hpp>
-#include <renshu/tasks/flags.hpp>
 #include <renshu/tasks/export_model.hpp>
+#include <renshu/tasks/flags.hpp>
 #include <renshu/tasks/image_classification.hpp>
 #include <renshu/tasks/image_networks.hpp>
 #include <renshu/tasks/results.hpp>
@@ -81,6 +82,7 @@
 #include <renshu/tensor/creation.hpp>
 #include <renshu/tensor/observer.hpp>
 #include <renshu/tensor/op.hpp>
+#include <renshu/tensor/precision.hpp>
 #include <renshu/tensor/tensor.hpp>
 #include <renshu/text/sequence_classifier.hpp>
 #include <renshu/text/text_data.hpp>

@@ -1,5 +1,6 @@
 #include <renshu/graph/session.hpp>
 #include <renshu/tensor/autograd.hpp>
+#include <renshu/tensor/precision.hpp>
 
 #include "backend/memory_use.hpp"
 #include "graph/load.hpp"
@@ -63,6 +64,7 @@ const GraphInfo& Session::info() const noexcept { return runner_->info(); }
 Example Session::run(const Example& feeds, const std::vector<std::string>& fetches) const {
   const NoGrad no_grad;
   const detail::ChecksAtOnce at_once;  // so that one thread's bad feed is not raised on another
+  const PrecisionScope as_the_file_says{Precision::f32};
   graph::Runner::Request request = runner_->request(feeds, fetches);
   for (Tensor& feed : request.feeds) feed = placed_on(device_, feed);
   std::vector<Tensor> results = runner_->program(request)->run(request.feeds);

@@ -6,6 +6,7 @@
 #include "core/format.hpp"
 #include "ops/channel_norm.hpp"
 #include "ops/checks.hpp"
+#include "ops/factors.hpp"
 #include "ops/images.hpp"
 #include "ops/packed_weights.hpp"
 #include "tensor/launch.hpp"
@@ -41,15 +42,18 @@ void check_channels(const Tensor& x, const Tensor& weight, std::int64_t expected
 /// A convolution between images of two sizes, with its three kernels on pixels.
 class ConvPlan {
  public:
-  ConvPlan(const Shape& weight, std::int64_t groups, const detail::WindowGrid& windows, Size2d input, Size2d output)
+  ConvPlan(const Tensor& weight, std::int64_t groups, const detail::WindowGrid& windows, Size2d input, Size2d output)
       : shape_{.down = windows.down.axis,
                .across = windows.across.axis,
                .groups = groups,
-               .in_channels = weight[1] * groups,
-               .out_channels = weight[0],
+               .in_channels = weight.size(1) * groups,
+               .out_channels = weight.size(0),
                .keeps_size = input == output},
         input_(input),
-        output_(output) {}
+        output_(output) {
+    // A depthwise convolution waits for memory, and would gain nothing.
+    if (!shape_.is_depthwise()) shape_.factors = detail::factors_for(backend::compute_dtype(weight.dtype()));
+  }
 
   bool takes_norm() const { return shape_.takes_norm(); }
   Shape output_shape(std::int64_t batch) const { return {batch, shape_.out_channels, output_.height, output_.width}; }
@@ -94,7 +98,7 @@ ConvPlan checked_plan(const Tensor& x, const Tensor& weight, const ConvOptions& 
   const Size2d size = detail::size_of_images(x);
   const detail::WindowGrid windows =
       detail::place_windows(size, detail::size_of_images(weight), options.stride, options.dilation, options.padding);
-  return {weight.shape(), options.groups, windows, size, windows.size()};
+  return {weight, options.groups, windows, size, windows.size()};
 }
 
 /// The convolution that leads from the result back to `x`.
@@ -120,7 +124,7 @@ ConvPlan checked_plan(const Tensor& x, const Tensor& weight, const ConvTranspose
     return whole - cut;
   };
   const Size2d result{grown(&Size2d::height), grown(&Size2d::width)};
-  return {weight.shape(), options.groups,
+  return {weight, options.groups,
           detail::place_windows(result, window, options.stride, options.dilation, options.padding), result, size};
 }
 

@@ -5,6 +5,7 @@
 #include "core/format.hpp"
 #include "core/geometry.hpp"
 #include "ops/checks.hpp"
+#include "ops/factors.hpp"
 #include "ops/packed_weights.hpp"
 #include "tensor/launch.hpp"
 #include "tensor/tensor_impl.hpp"
@@ -46,7 +47,7 @@ void multiply_into(const Tensor& out, const Tensor& a, const Tensor& b, bool acc
   const Shape batch = batch_of(out);
   if (a.size(-1) > 0) {
     detail::launch(&backend::Backend::matmul, kernel_matrices(out, batch), kernel_matrices(a, batch),
-                   kernel_matrices(b, batch), accumulate, DType::f32);
+                   kernel_matrices(b, batch), accumulate, detail::factors_for(out.dtype()));
   } else if (!accumulate) {
     detail::launch(&backend::Backend::fill, out, Scalar{0});
   }

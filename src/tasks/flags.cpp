@@ -73,6 +73,16 @@ Value random_crop(std::optional<RandomCrop>& target) {
           }};
 }
 
+Value precision(Precision& target) {
+  return {"NAME", [&target](const std::string& typed) {
+            try {
+              target = parse_precision(typed);
+            } catch (const ArgumentError&) {
+              throw ArgumentError{"cannot be '" + typed + "'; it is f32, bf16 or fp16"};
+            }
+          }};
+}
+
 Value class_weights(SegmentationTrainOptions& options) {
   return {"X,X,...", [&options](const std::string& typed) {
             options.balance_classes = typed == "balanced";
@@ -231,6 +241,7 @@ std::vector<Flag> of(TrainSettings& settings) {
       {"--eval-batch-size", number<std::int64_t>(settings.eval_batch_size),
        "The same in evaluation (default: 250; large pictures 16; text 32)"},
       {"--lr", number<double>(settings.lr), "The learning rate (default: by task and model)"},
+      {"--precision", precision(settings.precision), "Of products in training: f32, bf16 or fp16 (default: f32)"},
       {"--seed", number<std::uint32_t>(settings.seed), "Decides first weights and order (default: 0)"},
       {"--resume", snapshot, "Go on from a snapshot (default: the newest in --out)"},
       {"--overwrite", toggle(settings.overwrite), "Replace an earlier run in --out", false, "--resume"},

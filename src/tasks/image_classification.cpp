@@ -66,7 +66,9 @@ TrainingJob job_for(const TrainSettings& settings, const std::pair<Dataset, Data
   };
   const std::int64_t eval_batch_size = settings.eval_batch_size.value_or(inference_batch_size(model));
   return {.task = Task::image_classification,
-          .updater = {batches, optimizer_for(judged.classifier), {.accumulation = settings.accumulation.value_or(1)}},
+          .updater = {batches,
+                      optimizer_for(judged.classifier),
+                      {.accumulation = settings.accumulation.value_or(1), .precision = settings.precision}},
           .evaluators = {{"validation", judged.evaluator_for(data.second, eval_batch_size, loader_threads)}},
           .final_evaluation = final_evaluation};
 }

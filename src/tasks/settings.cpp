@@ -44,6 +44,7 @@ SettingsFile::SettingsFile(const TrainSettings& settings, const SettingsFile& ow
   add_number("accumulation", settings.accumulation);
   add_number("eval-batch-size", settings.eval_batch_size);
   add_number("lr", settings.lr);
+  if (settings.precision != Precision::f32) add_text("precision", std::string{to_string(settings.precision)});
   add_number("seed", settings.seed);
   add_text("train-split", settings.train_split);
   add_text("val-split", settings.val_split);

@@ -124,6 +124,12 @@ Trainer trainer_for(const TrainSettings& settings, const TrainingJob& job) {
   return trainer;
 }
 
+void warn_of_slow_precision(const TrainSettings& settings) {
+  if (has_hardware_for(settings.precision, settings.device)) return;
+  warn(fmt::format("the {} has no instructions for {} that Renshu can use, so the rounding is imitated; f32 is faster",
+                   settings.device == Device::cpu() ? "CPU" : "card", to_string(settings.precision)));
+}
+
 void train(Trainer& trainer, const TrainingJob& job) {
   try {
     trainer.run();
@@ -255,6 +261,7 @@ Evaluation run_job(const TrainSettings& settings, const TrainingJob& job) {
   if (trainer.iteration() > 0 && Snapshot{}.files_in(settings.out).empty()) {
     trainer.save(settings.out / fmt::format("snapshot_iter_{}", trainer.iteration()));
   }
+  warn_of_slow_precision(settings);
   train(trainer, job);
   return finish(settings, job, trainer);
 }

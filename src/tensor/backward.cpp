@@ -117,6 +117,7 @@ Tensor& BackwardPass::gathered(const Edge& edge) {
 
 void BackwardPass::run_node(Node& node) {
   const GradientContext context{node};
+  const PrecisionScope precision{node.precision};
   const HiddenOps inside;
   GradientCall call{.pass = this,
                     .node = &node,

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include <renshu/tensor/op.hpp>
+#include <renshu/tensor/precision.hpp>
 
 #include "core/call_context.hpp"
 
@@ -51,7 +52,8 @@ struct Node {
   std::vector<Edge> inputs;
   std::vector<TensorSpec> outputs;
   std::function<void(Backward&)> gradient;
-  bool released = false;  ///< Its gradient has run and been freed.
+  bool released = false;                      ///< Its gradient has run and been freed.
+  Precision precision = current_precision();  ///< Of the forward pass, and so of the gradient.
 };
 
 }  // namespace renshu::detail

@@ -60,14 +60,23 @@ class BufferCopies {
 class Step {
  public:
   Step(StandardUpdater& updater, const UpdaterOptions& options)
-      : updater_(&updater), options_(&options), iterator_(updater.iterator()), optimizer_(updater.optimizer()) {}
+      : updater_(&updater),
+        options_(&options),
+        iterator_(updater.iterator()),
+        optimizer_(updater.optimizer()),
+        scaler_(options.loss_scaler) {}
 
   void run() {
     optimizer_.zero_grad();
     try {
       gather_gradients();
       for (const auto& [key, entry] : joined_) report(key, entry.value, entry.weight);
-      optimizer_.step();
+      if (scaler_) {
+        report("loss_scale", scaler_->scale());
+        scaler_->step(optimizer_);
+      } else {
+        optimizer_.step();
+      }
     } catch (const NonFiniteError&) {
       // A card's error may be that of any earlier batch.
       if (!defers_checks(device_of_model(*optimizer_.model()))) trace_last_batch();
@@ -87,7 +96,7 @@ class Step {
       const Tensor count = pass();
       total_count = total_count.defined() ? total_count + count : count;
       // The optimizer checks the last, but by then an earlier batch could no longer be repeated.
-      if (left > 0) check_gradients();
+      if (left > 0 && !scaler_) check_gradients();
     }
     if (!has_several_) return;
     const Tensor divisor = where(total_count == 0, 1, total_count).reshape({});
@@ -103,7 +112,8 @@ class Step {
     const auto [mean, count] = compute_loss(options_->loss, batch_, reported);
     check_loss(number(), mean);
     // The total count is known only after the last batch, so several batches add up sums and divide once.
-    mean.backward({.grad = has_several_ ? count.reshape(mean.shape()) : Tensor{}});
+    const Tensor weight = has_several_ ? count.reshape(mean.shape()) : Tensor{};
+    scaler_ ? scaler_->backward(mean, weight) : mean.backward({.grad = weight});
     merge(joined_, reported);
     return count;
   }
@@ -128,6 +138,7 @@ class Step {
   const UpdaterOptions* options_;
   Iterator iterator_;
   Optimizer optimizer_;
+  std::optional<LossScaler> scaler_;
   Batch batch_;
   RandomState random_before_batch_;
   bool has_several_ = false;

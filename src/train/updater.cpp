@@ -8,6 +8,7 @@
 #include "core/format.hpp"
 #include "train/batch_loss.hpp"
 #include "train/hand_on.hpp"
+#include "train/mixed_precision.hpp"
 #include "train/standard_step.hpp"
 #include "train/workload.hpp"
 
@@ -68,6 +69,7 @@ StandardUpdater::StandardUpdater(std::map<std::string, Iterator> iterators, std:
   } else if (settings.loss || settings.accumulation != 1) {
     fail<ArgumentError>("an updater with a step of its own would ignore .loss and .accumulation; leave them out");
   }
+  detail::settle_loss_scaler(settings);
   for (const auto& [name, model] : models()) {
     if (settings.device) model->to(*settings.device);
   }
@@ -87,6 +89,7 @@ void StandardUpdater::update() {
   {
     ReportScope scope{reported, {.models = models()}};
     const Lending lending{state_->step_scope, scope};
+    const PrecisionScope precision{options.precision};
     if (options.step) {
       options.step(*this);
     } else {
@@ -148,6 +151,7 @@ void StandardUpdater::serialize(Archive archive) {
   archive.setting("accumulation", std::to_string(state_->options.accumulation));
   archive("iteration", state_->iteration);
   archive("is_new_epoch", state_->is_new_epoch);
+  detail::serialize_precision(state_->options, archive);
   for (auto& [name, iterator] : state_->iterators) iterator.serialize(archive.child("iterator:" + name));
   for (auto& [name, optimizer] : state_->optimizers) {
     optimizer.model()->serialize(archive.child("model:" + name));

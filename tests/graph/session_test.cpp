@@ -10,6 +10,7 @@
 #include <renshu/optim/optimizer.hpp>
 #include <renshu/tensor/autograd.hpp>
 #include <renshu/tensor/creation.hpp>
+#include <renshu/tensor/precision.hpp>
 
 #include "graph/load.hpp"
 #include "graph/onnx/writer.hpp"
@@ -182,6 +183,14 @@ TEST_F(SmallGraph, RunsOnTheMetaDevice) {
   Graph module{file(), {.device = Device::meta()}};
   sum(module(x.to(Device::meta()))).backward();
   EXPECT_EQ(module.parameters()[0].grad().shape(), filters.shape());
+}
+
+TEST_F(SmallGraph, ASessionStaysF32UnderAPrecisionScope) {
+  const Tensor exact = expected();
+  const Session session{file()};
+  const PrecisionScope scope{Precision::bf16};
+  EXPECT_TRUE(near(session.run({{"x", x}})["y"], exact, 1e-5));
+  EXPECT_FALSE(near(expected(), exact, 1e-5));
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <renshu/core/files.hpp>
 #include <renshu/nn/weights.hpp>
 #include <renshu/ops/arithmetic.hpp>
+#include <renshu/tasks/flags.hpp>
 #include <renshu/tensor/creation.hpp>
 
 #include "tasks/toy_run.hpp"
@@ -165,6 +166,27 @@ TEST_F(ImageClassification, ABatchIsNeverLargerThanTheData) {
   settings.batch_size.reset();
   train();
   EXPECT_TRUE(contains(read_file(settings.out / "settings.toml"), {"batch-size = 60\n"}));
+}
+
+TEST_F(ImageClassification, LearnsInEveryPrecisionAndSaysOnceIfThatIsSlow) {
+  const double exact_loss = train().metrics.at("loss");
+  EXPECT_EQ(read_file(settings.out / "settings.toml").find("precision ="), std::string::npos);
+  settings.overwrite = true;
+  for (const std::string name : {"bf16", "fp16"}) {
+    flags::assign(flags::of(settings), {{"precision", name}});
+    const CapturedLog log;
+    const Evaluation trained = train();
+    EXPECT_EQ(trained.metrics.at("accuracy"), 1);
+    EXPECT_NE(trained.metrics.at("loss"), exact_loss);
+    EXPECT_EQ(ImageClassifier{settings.out}.evaluate(settings.data).metrics, trained.metrics) << "both are f32";
+    EXPECT_TRUE(contains(read_file(settings.out / "settings.toml"), {"precision = \"" + name}));
+    EXPECT_EQ(read_file(settings.out / "log").find("\"loss_scale\"") != std::string::npos, name == "fp16");
+    const std::size_t advice = log.text().find("f32 is faster");
+    EXPECT_EQ(advice == std::string::npos, has_hardware_for(settings.precision, settings.device));
+    EXPECT_EQ(log.text().rfind("f32 is faster"), advice);
+  }
+  EXPECT_TRUE(throws<ArgumentError>([&] { flags::assign(flags::of(settings), {{"precision", "f64"}}); },
+                                    {"precision", "'f64'", "f32, bf16 or fp16"}));
 }
 
 }  // namespace

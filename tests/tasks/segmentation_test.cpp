@@ -418,5 +418,15 @@ TEST(BuiltInModels, HaveThePublishedCosts) {
   }
 }
 
+TEST_F(Segmentation, TrainsInBf16) {
+  settings.steps = 1;
+  const double exact_loss = train().metrics.at("loss");
+  settings.overwrite = true;
+  settings.precision = Precision::bf16;
+  const double loss = train().metrics.at("loss");
+  EXPECT_NE(loss, exact_loss);
+  EXPECT_NEAR(loss, exact_loss, 0.05 * exact_loss);
+}
+
 }  // namespace
 }  // namespace renshu::testing

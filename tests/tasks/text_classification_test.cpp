@@ -408,5 +408,11 @@ TEST_F(TextRun, RefusesBadOptionsBeforeItNeedsWeights) {
   EXPECT_FALSE(fs::exists(settings.out));
 }
 
+TEST_F(TextRun, LearnsInFp16) {
+  settings.precision = Precision::fp16;
+  EXPECT_GT(train().metrics.at("accuracy"), 0.9);
+  EXPECT_FALSE(logged("loss_scale").empty());
+}
+
 }  // namespace
 }  // namespace renshu::testing

@@ -10,6 +10,7 @@
 #include <renshu/backend/device.hpp>
 #include <renshu/io/model_files.hpp>
 #include <renshu/tasks/results.hpp>
+#include <renshu/tensor/precision.hpp>
 
 namespace renshu {
 
@@ -51,6 +52,7 @@ struct TrainSettings {
   /// "elapsed_time" and "progress", from 0 to 1. If it returns false, the job saves a snapshot and throws
   /// `Interrupted`.
   std::function<bool(const Metrics&)> progress{};
+  Precision precision = Precision::f32;  ///< Of the training steps. Evaluation and the saved model are f32.
 };
 
 /// Whether `name` is that of a built-in model, such as "mlp". Any other is taken as a path or a Hub id.

@@ -8,7 +8,9 @@
 #include <string>
 
 #include <renshu/data/iterator.hpp>
+#include <renshu/optim/loss_scaler.hpp>
 #include <renshu/optim/optimizer.hpp>
+#include <renshu/tensor/precision.hpp>
 #include <renshu/train/objective.hpp>
 
 namespace renshu {
@@ -29,6 +31,11 @@ struct UpdaterOptions {
   /// `backward`, and steps the optimizers.
   std::function<void(StandardUpdater&)> step{};
   std::optional<Device> input_device{};  ///< Sends batches here instead.
+  /// Of each step, and of nothing else, such as an evaluation. By default that of the scope in which these are made.
+  Precision precision = current_precision();
+  /// Scales the standard step's loss, and is saved in snapshots. fp16 gets one by default. A `step` must call it
+  /// itself.
+  std::optional<LossScaler> loss_scaler{};
 };
 
 /// Does one iteration of training: batch, loss, gradients, update. A cheap handle: copies share one state.
@@ -63,7 +70,7 @@ class RENSHU_API StandardUpdater {
   /// Whether the last iteration finished an epoch.
   bool is_new_epoch() const;
 
-  /// Saves or restores the iteration, the iterators, the models and the optimizers.
+  /// Saves or restores the iteration, the iterators, the models, the optimizers and the loss scaler.
   void serialize(Archive archive);
 
  private:

@@ -34,9 +34,9 @@ void SerialProducts::multiply(const Product<double>& product) noexcept {
       b.column_step());
 }
 
-void CpuBackend::matmul(const View& out, const View& a, const View& b, bool accumulate, DType /*factors*/) const {
+void CpuBackend::matmul(const View& out, const View& a, const View& b, bool accumulate, DType factors) const {
   if (out.dtype == DType::f32) {
-    dnnl_matmul(out, a, b, accumulate);
+    dnnl_matmul(out, a, b, accumulate, factors);
   } else if (out.dtype == DType::f64) {
     plain_matmul<double>(out, a, b, accumulate);
   } else {

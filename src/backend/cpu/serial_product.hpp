@@ -20,12 +20,12 @@ struct Factor {
 };
 
 /// out [rows, columns] = a [rows, depth] times b [depth, columns], or += if `accumulate`.
-template <class T>
+template <class T, class Element = T>
 struct Product {
   T* out;
   std::int64_t out_stride;
-  Factor<T> a;
-  Factor<T> b;
+  Factor<Element> a;
+  Factor<Element> b;
   std::int64_t rows;
   std::int64_t columns;
   std::int64_t depth;

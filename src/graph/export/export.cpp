@@ -4,6 +4,7 @@
 #include <renshu/graph/export.hpp>
 #include <renshu/tensor/autograd.hpp>
 #include <renshu/tensor/creation.hpp>
+#include <renshu/tensor/precision.hpp>
 
 #include "core/format.hpp"
 #include "graph/export/checked_file.hpp"
@@ -111,6 +112,7 @@ ExportedGraph export_onnx(const std::shared_ptr<Module>& module, const std::func
       example, tracing::names_for(example, options.input_names, "input", names), options.dynamic_axes);
 
   const NoGrad no_grad;
+  const PrecisionScope as_the_file_will_run{Precision::f32};
   const EvalMode evaluating{*module};
   tracing::prepare(*module, forward, example);
   tracing::Probes probes = tracing::probe(*module, forward, example, inputs);

@@ -6,6 +6,7 @@
 #include <renshu/core/error.hpp>
 #include <renshu/tensor/autograd.hpp>
 #include <renshu/tensor/creation.hpp>
+#include <renshu/tensor/precision.hpp>
 
 #include "graph/ordering.hpp"
 #include "tensor/observers.hpp"
@@ -21,6 +22,7 @@ constexpr std::int64_t most_growth = 16;
 
 void Rewriter::apply(Model& model, std::initializer_list<Rule> rules) {
   const NoGrad no_grad;
+  const PrecisionScope for_all_later_runs{Precision::f32};
   const detail::HiddenOps unobserved;
   const DefaultDevice constants_on{Device::cpu()};
   prune(model);

@@ -1,6 +1,7 @@
 #include "backend/cpu/convolution/methods.hpp"
 #include "backend/cpu/cpu_backend.hpp"
 #include "backend/cpu/dispatch.hpp"
+#include "backend/cpu/dnnl/bf16.hpp"
 
 namespace renshu::backend::cpu {
 namespace {
@@ -8,7 +9,8 @@ namespace {
 /// Calls `body(method)` with the fastest that can do this convolution.
 template <class Body>
 void with_method(const ConvolutionArrays& arrays, const Body& body) {
-  if (arrays.output.dtype == DType::f32 && suits_winograd(arrays)) {
+  // Winograd's factors are sums of the given ones, so rounding them would give another result.
+  if (arrays.output.dtype == DType::f32 && arrays.shape.factors == DType::f32 && suits_winograd(arrays)) {
     body(WinogradMethod<float>{});
     return;
   }
@@ -21,17 +23,23 @@ void with_method(const ConvolutionArrays& arrays, const Body& body) {
   });
 }
 
+bool is_native_bf16(const ConvolutionArrays& arrays) {
+  return arrays.output.dtype == DType::f32 && arrays.shape.factors == DType::bf16 && uses_bf16_hardware();
+}
+
 }  // namespace
 
 void CpuBackend::convolution(const View& out, const View& in, const View& weight, const Convolution& shape,
                              const ChannelNorm& before, const ChannelNorm& after) const {
   const ConvolutionArrays arrays{shape, in, weight, out, before, after};
+  if (is_native_bf16(arrays) && convolve_bf16_directly(arrays)) return;
   with_method(arrays, [&]<class Method>(Method) { Method::forward(arrays); });
 }
 
 void CpuBackend::convolution_input_grad(const View& out, const View& grad, const View& weight,
                                         const Convolution& shape) const {
   const ConvolutionArrays arrays{shape, out, weight, grad};
+  if (is_native_bf16(arrays) && input_grad_bf16_directly(arrays)) return;
   with_method(arrays, [&]<class Method>(Method) { Method::input_grad(arrays); });
 }
 

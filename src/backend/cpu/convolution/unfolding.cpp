@@ -1,8 +1,8 @@
 #include <ranges>
 
 #include "backend/cpu/convolution/methods.hpp"
+#include "backend/cpu/mixed_products.hpp"
 #include "backend/cpu/routines.hpp"
-#include "backend/cpu/serial_product.hpp"
 #include "backend/cpu/workers.hpp"
 
 namespace renshu::backend::cpu {
@@ -125,17 +125,19 @@ template <class T>
 void pointwise_input_grad(const ConvolutionArrays& arrays) {
   const Unfolded<T> matrix{arrays};
   const Convolution& shape = arrays.shape;
-  SerialProducts products;
-  Workers<T>{matrix.pixels, matrix.pixel_cost()}.run([&](std::int64_t /*worker*/, Range pixels) {
+  const Workers<T> workers{matrix.pixels, matrix.pixel_cost()};
+  MixedProducts products{arrays.shape.factors, workers.count()};
+  workers.run([&](std::int64_t worker, Range pixels) {
     pixels.for_each_share(matrix.tile_pixels(matrix.columns), [&](Range tile) {
       for (std::int64_t group = 0; group < shape.groups; ++group) {
-        products.multiply<T>({.out = arrays.input.as<T>() + tile.begin * shape.in_channels + group * matrix.channels,
-                              .out_stride = shape.in_channels,
-                              .a = {matrix.output(tile.begin, group), shape.out_channels},
-                              .b = {matrix.weight(group), matrix.columns},
-                              .rows = tile.size(),
-                              .columns = matrix.columns,
-                              .depth = matrix.filters});
+        products.multiply(
+            worker, Product<T>{.out = arrays.input.as<T>() + tile.begin * shape.in_channels + group * matrix.channels,
+                               .out_stride = shape.in_channels,
+                               .a = {matrix.output(tile.begin, group), shape.out_channels},
+                               .b = {matrix.weight(group), matrix.columns},
+                               .rows = tile.size(),
+                               .columns = matrix.columns,
+                               .depth = matrix.filters});
       }
     });
   });
@@ -149,17 +151,17 @@ void UnfoldingMethod<T>::forward(const ConvolutionArrays& arrays) {
   const Unfolded<T> matrix{arrays};
   const Workers<T> workers{matrix.pixels, matrix.pixel_cost()};
   const Scratch<T> blocks{matrix.scratch_size(matrix.columns), workers.count()};
-  SerialProducts products;
+  MixedProducts products{arrays.shape.factors, workers.count()};
   workers.run([&](std::int64_t worker, Range pixels) {
     pixels.for_each_share(matrix.tile_pixels(matrix.columns), [&](Range tile) {
       for (std::int64_t group = 0; group < arrays.shape.groups; ++group) {
-        products.multiply<T>({.out = matrix.output(tile.begin, group),
-                              .out_stride = arrays.shape.out_channels,
-                              .a = matrix.block(blocks[worker], group, tile, {0, matrix.columns}),
-                              .b = {matrix.weight(group), matrix.columns, true},
-                              .rows = tile.size(),
-                              .columns = matrix.filters,
-                              .depth = matrix.columns});
+        products.multiply(worker, Product<T>{.out = matrix.output(tile.begin, group),
+                                             .out_stride = arrays.shape.out_channels,
+                                             .a = matrix.block(blocks[worker], group, tile, {0, matrix.columns}),
+                                             .b = {matrix.weight(group), matrix.columns, true},
+                                             .rows = tile.size(),
+                                             .columns = matrix.filters,
+                                             .depth = matrix.columns});
       }
       arrays.finish<T>(tile.begin, tile.size());
     });
@@ -181,16 +183,17 @@ void UnfoldingMethod<T>::input_grad(const ConvolutionArrays& arrays) {
   const std::int64_t tile_pixels = matrix.tile_pixels(matrix.row_columns);
   const Workers<T> workers{lines, matrix.pixel_cost() * detail::ceil_div(matrix.pixels, lines)};
   const Scratch<T> blocks{tile_pixels * matrix.row_columns, workers.count()};
-  SerialProducts products;
+  MixedProducts products{arrays.shape.factors, workers.count()};
 
-  const auto spread = [&](T* block, std::int64_t group, std::int64_t k, Range tile) {
-    products.multiply<T>({.out = block,
-                          .out_stride = matrix.row_columns,
-                          .a = {matrix.output(tile.begin, group), arrays.shape.out_channels},
-                          .b = {matrix.weight(group) + k * matrix.row_columns, matrix.columns},
-                          .rows = tile.size(),
-                          .columns = matrix.row_columns,
-                          .depth = matrix.filters});
+  const auto spread = [&](std::int64_t worker, std::int64_t group, std::int64_t k, Range tile) {
+    T* block = blocks[worker];
+    products.multiply(worker, Product<T>{.out = block,
+                                         .out_stride = matrix.row_columns,
+                                         .a = {matrix.output(tile.begin, group), arrays.shape.out_channels},
+                                         .b = {matrix.weight(group) + k * matrix.row_columns, matrix.columns},
+                                         .rows = tile.size(),
+                                         .columns = matrix.row_columns,
+                                         .depth = matrix.filters});
     matrix.for_each_stretch(group, tile, k, [&](std::int64_t row, Range stretch, T* sums) {
       if (sums == nullptr) return;
       Routines<T>::binary(BinaryKind::add, sums, sums, block + row * matrix.row_columns + stretch.begin,
@@ -203,7 +206,7 @@ void UnfoldingMethod<T>::input_grad(const ConvolutionArrays& arrays) {
       for (std::int64_t group = 0; group < arrays.shape.groups; ++group) {
         for (std::int64_t k = 0; k < arrays.shape.down.size; ++k) {
           matrix.pixels_reaching(band, k).for_each_share(tile_pixels,
-                                                         [&](Range tile) { spread(blocks[worker], group, k, tile); });
+                                                         [&](Range tile) { spread(worker, group, k, tile); });
         }
       }
     });
@@ -225,21 +228,21 @@ void UnfoldingMethod<T>::weight_grad(const ConvolutionArrays& arrays) {
   const std::int64_t extra_sums = shares_pixels ? workers.count() - 1 : 0;
   const Scratch<T> sums{extra_sums > 0 ? size : 0, extra_sums};
   const Scratch<T> blocks{matrix.scratch_size(width), workers.count()};
-  SerialProducts products;
+  MixedProducts products{arrays.shape.factors, workers.count()};
   workers.run([&](std::int64_t worker, Range share) {
     const Range pixels = shares_pixels ? share : Range{0, matrix.pixels};
     const Range columns = shares_pixels ? Range{0, matrix.columns} : share;
     T* sum = shares_pixels && worker > 0 ? sums[worker - 1] : arrays.weight.as<T>();
     pixels.for_each_share(matrix.tile_pixels(width), [&](Range tile) {
       for (std::int64_t group = 0; group < arrays.shape.groups; ++group) {
-        products.multiply<T>({.out = sum + group * matrix.filters * matrix.columns + columns.begin,
-                              .out_stride = matrix.columns,
-                              .a = {matrix.output(tile.begin, group), arrays.shape.out_channels, true},
-                              .b = matrix.block(blocks[worker], group, tile, columns),
-                              .rows = matrix.filters,
-                              .columns = columns.size(),
-                              .depth = tile.size(),
-                              .accumulate = tile.begin != pixels.begin});
+        products.multiply(worker, Product<T>{.out = sum + group * matrix.filters * matrix.columns + columns.begin,
+                                             .out_stride = matrix.columns,
+                                             .a = {matrix.output(tile.begin, group), arrays.shape.out_channels, true},
+                                             .b = matrix.block(blocks[worker], group, tile, columns),
+                                             .rows = matrix.filters,
+                                             .columns = columns.size(),
+                                             .depth = tile.size(),
+                                             .accumulate = tile.begin != pixels.begin});
       }
     });
   });

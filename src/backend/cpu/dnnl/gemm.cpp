@@ -2,9 +2,10 @@
 
 #include <atomic>
 
-#include <omp.h>
 #include <oneapi/dnnl/dnnl.h>
 
+#include "backend/cpu/dnnl/no_nested_threads.hpp"
+#include "backend/cpu/mixed_products.hpp"
 #include "backend/cpu/parallel.hpp"
 #include "backend/cpu/serial_product.hpp"
 #include "core/format.hpp"
@@ -22,18 +23,6 @@ using detail::ceil_div;
 constexpr std::int64_t tile_granularity = 8;
 
 constinit std::atomic<bool> has_multiplied = false;
-
-/// Keeps oneDNN from starting threads, and restores the host's OpenMP setting afterwards.
-class NoNestedThreads {
- public:
-  NoNestedThreads() noexcept { omp_set_num_threads(1); }
-  NoNestedThreads(const NoNestedThreads&) = delete;
-  NoNestedThreads& operator=(const NoNestedThreads&) = delete;
-  ~NoNestedThreads() { omp_set_num_threads(saved_); }
-
- private:
-  int saved_ = omp_get_max_threads();
-};
 
 // The stride of an axis of size 1 means nothing, but oneDNN still checks it.
 Factor<float> factor_at(const View& matrices, std::int64_t matrix, std::int64_t row, std::int64_t column) {
@@ -69,6 +58,10 @@ Tile choose_tile(std::int64_t rows, std::int64_t columns, std::int64_t parts) {
 
 bool has_used_dnnl() noexcept { return has_multiplied.load(std::memory_order_relaxed); }
 
+void note_use_of_dnnl() noexcept {
+  if (!has_used_dnnl()) has_multiplied.store(true, std::memory_order_relaxed);
+}
+
 template <>
 void SerialProducts::multiply(const Product<float>& product) noexcept {
   const NoNestedThreads alone;
@@ -77,7 +70,7 @@ void SerialProducts::multiply(const Product<float>& product) noexcept {
   const dnnl_status_t status = dnnl_sgemm(a.transposed ? 'T' : 'N', b.transposed ? 'T' : 'N', rows, columns, depth, 1,
                                           a.data, a.stride, b.data, b.stride, accumulate ? 1 : 0, out, out_stride);
   if (status != dnnl_success && failure_.exchange(status) == dnnl_success) failed_ = product;
-  if (!has_used_dnnl()) has_multiplied.store(true, std::memory_order_relaxed);
+  note_use_of_dnnl();
 }
 
 void SerialProducts::check() const {
@@ -89,7 +82,7 @@ void SerialProducts::check() const {
   detail::fail<Error>("oneDNN failed with status {} to multiply matrices of {} and {}", failure_.load(), a, b);
 }
 
-void dnnl_matmul(const View& out, const View& a, const View& b, bool accumulate) {
+void dnnl_matmul(const View& out, const View& a, const View& b, bool accumulate, DType factors) {
   const std::int64_t batch = out.shape[0];
   const std::int64_t rows = out.shape[1];
   const std::int64_t columns = out.shape[2];
@@ -101,24 +94,24 @@ void dnnl_matmul(const View& out, const View& a, const View& b, bool accumulate)
   const std::int64_t across = ceil_div(columns, tile.columns);
   const std::int64_t tiles = ceil_div(rows, tile.rows) * across;
 
-  SerialProducts products;
-  const Loop loop = arithmetic_loop(DType::f32, batch * tiles, tile.rows * tile.columns / products_per_element * depth);
-  const auto multiply_tile = [&](std::int64_t task) {
+  const Workers<float> workers{batch * tiles, tile.rows * tile.columns / products_per_element * depth};
+  MixedProducts products{factors, workers.count()};
+  const auto multiply_tile = [&](std::int64_t worker, std::int64_t task) {
     const std::int64_t matrix = task / tiles;
     const std::int64_t row = task % tiles / across * tile.rows;
     const std::int64_t column = task % across * tile.columns;
-    products.multiply<float>({.out = out.as<float>() + (matrix * rows + row) * columns + column,
-                              .out_stride = columns,
-                              .a = factor_at(a, matrix, row, 0),
-                              .b = factor_at(b, matrix, 0, column),
-                              .rows = std::min(tile.rows, rows - row),
-                              .columns = std::min(tile.columns, columns - column),
-                              .depth = depth,
-                              .accumulate = accumulate});
+    products.multiply(worker, Product<float>{.out = out.as<float>() + (matrix * rows + row) * columns + column,
+                                             .out_stride = columns,
+                                             .a = factor_at(a, matrix, row, 0),
+                                             .b = factor_at(b, matrix, 0, column),
+                                             .rows = std::min(tile.rows, rows - row),
+                                             .columns = std::min(tile.columns, columns - column),
+                                             .depth = depth,
+                                             .accumulate = accumulate});
   };
-  parallel_for(loop, [&](std::int64_t begin, std::int64_t end) {
+  workers.run([&](std::int64_t worker, Range tasks) {
     const detail::HeldSignals for_all_tiles;
-    for (std::int64_t task = begin; task < end; ++task) multiply_tile(task);
+    for (std::int64_t task = tasks.begin; task < tasks.end; ++task) multiply_tile(worker, task);
   });
   products.check();
 }
