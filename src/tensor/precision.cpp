@@ -3,6 +3,7 @@
 
 #include <renshu/tensor/precision.hpp>
 
+#include "backend/cards.hpp"
 #include "backend/cpu/dnnl/bf16.hpp"
 #include "core/format.hpp"
 
@@ -31,7 +32,12 @@ Precision current_precision() noexcept { return precision_of_thread; }
 
 bool has_hardware_for(Precision precision, Device device) {
   if (precision == Precision::f32) return true;
-  if (device.kind() == Device::Kind::cuda) return true;
+  if (backend::is_card(device)) {
+    // Tensor cores have had fp16 since compute capability 7.0, and bf16 since 8.0.
+    const std::vector<backend::Card>& cards = backend::card_survey().cards;
+    const auto index = static_cast<std::size_t>(device.index());
+    return index < cards.size() && cards[index].major >= (precision == Precision::bf16 ? 8 : 7);
+  }
   return device == Device::cpu() && precision == Precision::bf16 && backend::cpu::uses_bf16_hardware();
 }
 
