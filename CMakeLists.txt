@@ -6,14 +6,24 @@ option(RENSHU_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(RENSHU_INSTALL "Give `cmake --install` the library, and the program if it is built" ${PROJECT_IS_TOP_LEVEL})
 option(RENSHU_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
 set(RENSHU_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+set(RENSHU_CUDA ON CACHE STRING "Build the CUDA module: ON if its toolkit is found, OFF, or ONLY that module")
 
 # First, since a parent project may have modules of the same names.
 list(PREPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(BuildSettings)
+
+if(RENSHU_CUDA STREQUAL "ONLY")
+  find_path(RENSHU_HEADER_ONLY_INCLUDE_DIRS fmt/core.h HINTS ${PROJECT_SOURCE_DIR}/bundled REQUIRED)
+  include(Modules)
+  add_subdirectory(src/modules/cuda)
+  return()
+endif()
+
 include(Dependencies)
 include(Modules)
 
 add_subdirectory(src)
+add_subdirectory(src/modules/cuda)
 
 if(RENSHU_BUILD_TESTS)
   enable_testing()

@@ -48,13 +48,13 @@ def find_tcmalloc() -> str:
 
 def make_contenders(options: argparse.Namespace) -> tuple[Contender, Contender]:
     shared = [options.workload, "--json"]
-    for name in ("steps", "warmup", "threads", "data", "vocab", "length"):
+    for name in ("steps", "warmup", "threads", "data", "vocab", "length", "device", "precision"):
         if (value := getattr(options, name)) is not None:
             shared += [f"--{name}", str(value)]
     peer = [options.python, str(BENCH / "peer.py"), *shared, "--mode", options.mode]
     if options.compile:
         peer.append("--compile")
-    preload = {"LD_PRELOAD": find_tcmalloc()} if options.mode == "best" else {}
+    preload = {"LD_PRELOAD": find_tcmalloc()} if options.wants_tcmalloc else {}
     return Contender([str(options.renshu_bench), *shared]), Contender(peer, preload)
 
 
@@ -95,12 +95,15 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--data", help="bert: a TSV file of sentences and labels")
     parser.add_argument("--vocab", help="bert: the vocab.txt for them")
     parser.add_argument("--length", type=int, help="bert: the tokens in every row")
+    parser.add_argument("--device", default="cpu", help="cpu (the default), cuda or cuda:N")
+    parser.add_argument("--precision", choices=("f32", "bf16"), default="f32")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)), help="default: all usable CPUs")
     options = parser.parse_args()
     if options.data and options.workload != "bert":
         parser.error("--data is for bert, since the peer reads no pictures")
     if options.pairs < MINIMUM_PAIRS:
         parser.error(f"fewer than {MINIMUM_PAIRS} pairs cannot tell a difference from drift")
+    options.wants_tcmalloc = options.mode == "best" and options.device == "cpu"
     return options
 
 
@@ -114,17 +117,20 @@ def main() -> None:
         renshu_first = number % 2 == 1
         ours, theirs = measure_pair(renshu, peer, renshu_first=renshu_first)
         # The loader only warns about a library that it cannot preload.
-        if options.mode == "best" and not theirs["tcmalloc"]:
+        if options.wants_tcmalloc and not theirs["tcmalloc"]:
             sys.exit(f"{options.python} did not load tcmalloc, so this would not be PyTorch's best")
         pairs.append((ours, theirs))
         first = "Renshu" if renshu_first else "PyTorch"
         our_ms, their_ms = ours["step_ms"], theirs["step_ms"]
         print(f"{number:4}  {first:7}  {our_ms:9.2f}  {their_ms:10.2f}  {our_ms / their_ms:5.3f}", flush=True)
 
-    settings = options.mode + (", compiled" if options.compile else "")
+    settings = f"{options.mode}, {options.precision}" + (", compiled" if options.compile else "")
     print(f"\n{options.workload}: Renshu / PyTorch {pairs[0][1]['torch']} ({settings}); below 1 favours Renshu")
     print(f"step time:    {summarize(pairs, 'step_ms', 'ms')}")
     print(f"peak memory:  {summarize(pairs, 'peak_rss_mb', 'MB')}")
+    if card := pairs[0][1].get("card"):
+        print(f"card memory:  {summarize(pairs, 'peak_tensors_mb', 'MB')}")
+        print(f"card:         {card}")
     print(f"threads:      {options.threads}")
     print(f"hardware:     {describe_hardware()}")
 

@@ -13,6 +13,7 @@ int main(int argc, char** argv) try {
   std::string name;
   std::optional<std::int64_t> steps;
   std::optional<std::int64_t> warmup;
+  std::string device = "cpu";
   renshu::bench::DataSource source;
   int threads = 0;
   std::string precision = "f32";
@@ -20,6 +21,7 @@ int main(int argc, char** argv) try {
 
   CLI::App program{"Times one training step of a workload.", "renshu-bench"};
   program.add_option("NAME", name, "The workload")->required()->check(CLI::IsMember(renshu::bench::workloads()));
+  program.add_option("--device", device, "cpu (the default), cuda or cuda:N");
   program.add_option("--steps", steps, "Timed steps (default: the workload's)")->check(CLI::Range(1, 10'000'000));
   program.add_option("--warmup", warmup, "Untimed steps before them")->check(CLI::Range(0, 10'000'000));
   CLI::Option* data =
@@ -46,12 +48,14 @@ int main(int argc, char** argv) try {
 
   renshu::set_thread_count(threads);
   const renshu::PrecisionScope scope{renshu::parse_precision(precision)};
+  source.device = renshu::Device{device};
   const renshu::bench::Workload& workload = renshu::bench::workloads().at(name);
-  const auto [step_ms, peak_rss_mb, faults] = renshu::bench::measure(
-      workload.build(source), warmup.value_or(workload.warmup), steps.value_or(workload.steps), workload.cycle);
+  const auto [step_ms, peak_rss_mb, faults, tensors_mb] =
+      renshu::bench::measure(workload.build(source), warmup.value_or(workload.warmup), steps.value_or(workload.steps),
+                             workload.cycle, source.device);
   if (json) {
-    std::printf("{\"step_ms\": %.4f, \"peak_rss_mb\": %.1f, \"faults_per_step\": %.2f}\n", step_ms, peak_rss_mb,
-                faults);
+    std::printf("{\"step_ms\": %.4f, \"peak_rss_mb\": %.1f, \"faults_per_step\": %.2f, \"peak_tensors_mb\": %.1f}\n",
+                step_ms, peak_rss_mb, faults, tensors_mb);
   } else {
     std::printf("%s: %.2f ms per step, %.0f MB at the peak, %.1f page faults per step\n", name.c_str(), step_ms,
                 peak_rss_mb, faults);

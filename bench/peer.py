@@ -144,7 +144,22 @@ def bert(options: argparse.Namespace, *, best: bool) -> Workload:
 WORKLOADS = {"mlp": mlp, "resnet18": resnet18, "deeplab": deeplab, "bert": bert}
 
 
-def median_step_ms(workload: Workload, options: argparse.Namespace) -> float:
+def each_tensor(value: Any, change: Callable[[torch.Tensor], torch.Tensor]) -> Any:
+    if isinstance(value, dict):
+        return {name: each_tensor(item, change) for name, item in value.items()}
+    if isinstance(value, tuple):
+        return tuple(each_tensor(item, change) for item in value)
+    return None if value is None else change(value)
+
+
+def measure_step_ms(workload: Workload, options: argparse.Namespace) -> float:
+    """The median on the CPU. The host runs ahead of a card, so there it is the mean between two waits."""
+    device = torch.device(options.device)
+    on_card = device.type == "cuda"
+    # This keeps the parameters that the optimizer knows.
+    workload.model.to(device)
+    batches = [each_tensor(batch, torch.Tensor.pin_memory) if on_card else batch for batch in workload.batches]
+
     def compute_loss(inputs: Any, labels: torch.Tensor) -> torch.Tensor:
         return torch.nn.functional.cross_entropy(workload.predict(workload.model, inputs), labels)
 
@@ -152,14 +167,19 @@ def median_step_ms(workload: Workload, options: argparse.Namespace) -> float:
     warmup = workload.warmup if options.warmup is None else options.warmup
     steps = warmup + (options.steps or workload.steps)
     seconds = []
-    for inputs, labels in itertools.islice(itertools.cycle(workload.batches), steps):
+    for step, batch in enumerate(itertools.islice(itertools.cycle(batches), steps), 1):
         start = time.perf_counter()
         workload.optimizer.zero_grad()
-        forward(inputs, labels).backward()
+        with torch.autocast(device.type, torch.bfloat16, enabled=options.precision == "bf16"):
+            loss = forward(*each_tensor(batch, lambda tensor: tensor.to(device, non_blocking=True)))
+        loss.backward()
         workload.optimizer.step()
+        if on_card and step in (warmup, steps):
+            torch.cuda.synchronize(device)
         seconds.append(time.perf_counter() - start)
-    firsts = range(warmup, len(seconds), workload.cycle)
-    return 1000 * statistics.median(statistics.mean(seconds[first : first + workload.cycle]) for first in firsts)
+    cycle = steps if on_card else workload.cycle
+    firsts = range(warmup, steps, cycle)
+    return 1000 * statistics.median(statistics.mean(seconds[first : first + cycle]) for first in firsts)
 
 
 def peak_rss_mb() -> float:
@@ -177,6 +197,8 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--data", help="bert: a TSV file of sentences and labels")
     parser.add_argument("--vocab", help="bert: the vocab.txt for them")
     parser.add_argument("--length", type=int, help="bert: the tokens in every row")
+    parser.add_argument("--device", default="cpu", help="cpu (the default), cuda or cuda:N")
+    parser.add_argument("--precision", choices=("f32", "bf16"), default="f32", help="bf16 is autocast")
     parser.add_argument("--threads", type=int, help="default: PyTorch's choice")
     parser.add_argument(
         "--mode",
@@ -200,8 +222,11 @@ def main() -> None:
     if options.threads:
         torch.set_num_threads(options.threads)
     torch.manual_seed(0)
+    # In f32 both sides keep every bit. PyTorch's best still times cuDNN's engines, and takes those that use atomics.
+    torch.backends.cudnn.allow_tf32 = False
+    torch.backends.cudnn.benchmark = best
 
-    step_ms = median_step_ms(WORKLOADS[options.workload](options, best=best), options)
+    step_ms = measure_step_ms(WORKLOADS[options.workload](options, best=best), options)
     result = {
         "step_ms": step_ms,
         "peak_rss_mb": peak_rss_mb(),
@@ -209,6 +234,9 @@ def main() -> None:
         "torch": torch.__version__,
         "tcmalloc": "libtcmalloc" in Path("/proc/self/maps").read_text(),
     }
+    if options.device.startswith("cuda"):
+        result["card"] = torch.cuda.get_device_name(options.device)
+        result["peak_tensors_mb"] = torch.cuda.max_memory_allocated(options.device) / 2**20
     summary = f"{options.workload}: {step_ms:.2f} ms per step, peak {result['peak_rss_mb']:.0f} MB"
     print(json.dumps(result) if options.json else summary)
 

@@ -12,11 +12,11 @@
 namespace renshu::bench {
 namespace {
 
-StandardUpdater mlp(const DataSource& /*unused*/) {
+StandardUpdater mlp(const DataSource& source) {
   constexpr std::int64_t samples = 1000;
   const auto model = make<Classifier>(make<MultilayerPerceptron>(std::vector<std::int64_t>{784, 1000, 1000, 10}));
   const Dataset data = Dataset::from_tensors({rand({samples, 784}), randint(0, 10, {samples})});
-  return {Iterator{data, {.batch_size = 100}}, Adam{model}, {.device = best_device()}};
+  return {Iterator{data, {.batch_size = 100}}, Adam{model}, {.device = source.device}};
 }
 
 /// One batch of random pictures, channels-last as decoded ones are, with a class for each or for each pixel.
@@ -29,9 +29,9 @@ Sgd momentum_sgd(std::shared_ptr<Module> model) {
   return Sgd{std::move(model), {.lr = 0.01, .momentum = 0.9, .weight_decay = 1e-4}};
 }
 
-StandardUpdater resnet18(const DataSource& /*unused*/) {
+StandardUpdater resnet18(const DataSource& source) {
   const auto model = make<Classifier>(make<PooledClassifier>(make_backbone("resnet18"), 1000));
-  return {pictures(16, 224, randint(0, 1000, {16})), momentum_sgd(model), {.device = best_device()}};
+  return {pictures(16, 224, randint(0, 1000, {16})), momentum_sgd(model), {.device = source.device}};
 }
 
 /// Crops that are decoded and augmented as in a training.
@@ -49,7 +49,7 @@ StandardUpdater deeplab(const DataSource& source) {
   };
   const Iterator batches =
       source.data.empty() ? pictures(4, 513, randint(0, 21, {4, 513, 513})) : crops_of(source.data);
-  return {batches, momentum_sgd(model), {.device = best_device(), .loss = loss}};
+  return {batches, momentum_sgd(model), {.device = source.device, .loss = loss}};
 }
 
 constexpr std::int64_t bert_batch_size = 32;
@@ -86,7 +86,7 @@ StandardUpdater bert(const DataSource& source) {
   const auto loss = [model](const Batch& batch) {
     return cross_entropy((*model)(packed_tokens(batch)), batch["label"]);
   };
-  return {batches, AdamW{model, {.lr = 2e-5}}, {.device = best_device(), .loss = loss}};
+  return {batches, AdamW{model, {.lr = 2e-5}}, {.device = source.device, .loss = loss}};
 }
 
 // Not from getrusage, whose peak includes the parent's memory at the fork.
@@ -115,7 +115,8 @@ const std::map<std::string, Workload>& workloads() {
   return all;
 }
 
-Measurement measure(const StandardUpdater& updater, std::int64_t warmup, std::int64_t steps, std::int64_t cycle) {
+Measurement measure(const StandardUpdater& updater, std::int64_t warmup, std::int64_t steps, std::int64_t cycle,
+                    Device device) {
   std::vector<double> durations;
   durations.reserve(static_cast<std::size_t>(steps));
   double last_time = 0;
@@ -124,6 +125,7 @@ Measurement measure(const StandardUpdater& updater, std::int64_t warmup, std::in
   Trainer trainer{updater, {.stop = iterations(warmup + steps), .out = "."}};
   trainer.extend(LogReport{{.filename = ""}});
   trainer.extend([&](Trainer& running) {
+    if (running.iteration() == warmup || running.iteration() == warmup + steps) synchronize(device);
     const double now = running.elapsed_time();
     if (running.iteration() > warmup) durations.push_back(now - last_time);
     if (running.iteration() == warmup) first_faults = page_faults();
@@ -131,6 +133,8 @@ Measurement measure(const StandardUpdater& updater, std::int64_t warmup, std::in
   });
   trainer.run();
 
+  // The host runs ahead of a card, so one step's time says nothing there.
+  if (device != Device::cpu()) cycle = steps;
   std::vector<double> means;
   for (std::int64_t first = 0; first < steps; first += cycle) {
     const std::int64_t count = std::min(cycle, steps - first);
@@ -140,7 +144,8 @@ Measurement measure(const StandardUpdater& updater, std::int64_t warmup, std::in
   std::ranges::sort(means);
   return {.step_ms = 1000 * (means[(means.size() - 1) / 2] + means[means.size() / 2]) / 2,
           .peak_rss_mb = peak_rss_mb(),
-          .faults_per_step = (page_faults() - first_faults) / static_cast<double>(steps)};
+          .faults_per_step = (page_faults() - first_faults) / static_cast<double>(steps),
+          .peak_tensors_mb = static_cast<double>(memory_stats(device).peak_used_bytes) / (1 << 20)};
 }
 
 }  // namespace renshu::bench

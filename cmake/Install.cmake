@@ -20,6 +20,10 @@ if(RENSHU_BUILD_PROGRAMS)
   install(TARGETS renshu-cli)
 endif()
 
+if(TARGET renshu-cuda)
+  install(TARGETS renshu-cuda DESTINATION ${CMAKE_INSTALL_LIBDIR})
+endif()
+
 write_basic_package_version_file(package/renshu-config-version.cmake COMPATIBILITY SameMinorVersion)
 
 # These list what the shared library turned out to need, so they are written after it is linked.

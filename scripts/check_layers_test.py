@@ -56,6 +56,8 @@ REJECTED = (
     ("bench/a.cpp", '"ops/table.hpp"', "its own files"),
     ("src/backend/cpu/a.cpp", "<dnnl.hpp>", "sees oneDNN"),
     ("src/backend/cpu/dnnl/a.cpp", '"hwy/highway.h"', "sees Highway"),
+    ("src/backend/a.cpp", "<cuda_runtime_api.h>", "sees CUDA"),
+    ("cli/a.cpp", "<cub/cub.cuh>", "sees CUDA"),
     ("src/io/a.cpp", "<unistd.h>", "sees the operating system"),
     ("src/io/a.cpp", "<sys/stat.h>", "sees the operating system"),
 )

@@ -30,6 +30,8 @@ EXTRA_FLAGS = [
 ]
 # Only a benchmark compiles this, against headers that linting should not need.
 UNCHECKED = {"bench/peer_mnist.cpp"}
+# These are built, and so checked, only where there is a CUDA toolkit.
+NEED_TOOLKIT = ("src/modules/cuda/driver/", "tests/modules/libraries_test.cpp")
 FILE_START = re.compile(rb'\n# 1 "([^"]+)"')
 MOST_JOINED = 14
 
@@ -168,6 +170,8 @@ def main() -> int:
 
     flags = read_flags(options.build)
     wanted = frozenset(options.files) - UNCHECKED
+    if not any(path.startswith(NEED_TOOLKIT) for path in flags):
+        wanted = frozenset(file for file in wanted if not file.startswith(NEED_TOOLKIT))
     wants_headers = any(not file.endswith((".cpp", ".c")) for file in wanted)
     paths = [path for path in flags if path in wanted or wants_headers]
 

@@ -55,6 +55,9 @@ renshu_repeat_on_test_card(OpTable ops_tests Table/Values.*:Table/Gradients.*:Py
 renshu_repeat_on_test_card(OnnxNodes graph_tests OnnxNodes.*)
 
 add_subdirectory(fuzz)
+if(NOT RENSHU_SANITIZE)
+  add_subdirectory(modules)
+endif()
 
 if(RENSHU_BUILD_PROGRAMS)
   # Preloaded into the program, to make its calls fail or stand still.

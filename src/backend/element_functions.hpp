@@ -1,14 +1,16 @@
 #pragma once
 
 #include <cmath>
+#include <concepts>
 #include <cstdint>
 #include <numbers>
 #include <type_traits>
 
 #include "backend/kernel_types.hpp"
+#include "core/host_device.hpp"
 
-// What each elementwise kernel means, on one element. The f64 and integer kernels are loops over these; the f32 kernels
-// are their vector forms.
+// What each elementwise kernel means, on one element. A graphics card's kernels call these, as do the CPU's for f64 and
+// integers; the CPU's f32 kernels are their vector forms.
 namespace renshu::backend {
 
 inline constexpr double inverse_sqrt2 = std::numbers::sqrt2 / 2;
@@ -17,15 +19,28 @@ inline constexpr double inverse_sqrt_2pi = std::numbers::inv_sqrtpi * inverse_sq
 inline constexpr double gelu_linear = 4 * inverse_sqrt_2pi;
 inline constexpr double gelu_cubic = 0.044715 * gelu_linear;
 
-inline double logistic(double x) { return 1 / (1 + std::exp(-x)); }
-inline double softplus_of(double x) { return (x > 0 ? x : 0) + std::log1p(std::exp(-std::abs(x))); }
+template <std::floating_point T>
+RENSHU_HOST_DEVICE T logistic(T x) {
+  return 1 / (1 + std::exp(-x));
+}
+
+template <std::floating_point T>
+RENSHU_HOST_DEVICE T softplus_of(T x) {
+  return (x > 0 ? x : 0) + std::log1p(std::exp(-std::abs(x)));
+}
 
 template <class T>
-T sign_of(T x) {
+RENSHU_HOST_DEVICE T positive_part(T x) {
+  return x < 0 ? 0 : x;
+}
+
+template <class T>
+RENSHU_HOST_DEVICE T sign_of(T x) {
   return static_cast<T>(static_cast<int>(x > 0) - static_cast<int>(x < 0));
 }
 
-inline double unary_element(Unary function, double x) {
+template <std::floating_point T>
+RENSHU_HOST_DEVICE T unary_element(Unary function, T x) {
   using enum UnaryKind;
   switch (function.kind) {
     case neg:
@@ -43,7 +58,7 @@ inline double unary_element(Unary function, double x) {
     case round:
       return std::nearbyint(x);
     case relu:
-      return x < 0 ? 0 : x;
+      return positive_part(x);
     case is_nan:
       return std::isnan(x) ? 1 : 0;
     case is_finite:
@@ -79,21 +94,22 @@ inline double unary_element(Unary function, double x) {
     case silu:
       return x * logistic(x);
     case gelu:
-      return x * 0.5 * std::erfc(-x * inverse_sqrt2);
+      return x * T{0.5} * std::erfc(-x * T(inverse_sqrt2));
     case gelu_tanh:
-      return x * logistic(x * (gelu_linear + gelu_cubic * x * x));
+      return x * logistic(x * (T(gelu_linear) + T(gelu_cubic) * x * x));
     case relu6:
-      return x > 6 ? 6 : unary_element({relu}, x);
+      return x > 6 ? 6 : positive_part(x);
     case leaky_relu:
-      return x > 0 ? x : function.alpha * x;
+      return x > 0 ? x : static_cast<T>(function.alpha) * x;
     case elu:
-      return x > 0 ? x : function.alpha * std::expm1(x);
+      return x > 0 ? x : static_cast<T>(function.alpha) * std::expm1(x);
   }
   return x;
 }
 
 /// The gradient of the input. `s` is the saved output or input, as `gradient_uses_output` says.
-inline double unary_gradient_element(Unary function, double grad, double s) {
+template <std::floating_point T>
+RENSHU_HOST_DEVICE T unary_gradient_element(Unary function, T grad, T s) {
   using enum UnaryKind;
   switch (function.kind) {
     case neg:
@@ -109,7 +125,7 @@ inline double unary_gradient_element(Unary function, double grad, double s) {
     case sqrt:
       return grad / (2 * s);
     case rsqrt:
-      return -0.5 * grad * s * s * s;
+      return T{-0.5} * grad * s * s * s;
     case exp:
       return grad * s;
     case expm1:
@@ -125,7 +141,7 @@ inline double unary_gradient_element(Unary function, double grad, double s) {
     case tanh:
       return grad * (1 - s * s);
     case erf:
-      return grad * 2 * std::numbers::inv_sqrtpi * std::exp(-s * s);
+      return grad * 2 * std::numbers::inv_sqrtpi_v<T> * std::exp(-s * s);
     case sigmoid:
       return grad * s * (1 - s);
     case log_sigmoid:
@@ -135,17 +151,17 @@ inline double unary_gradient_element(Unary function, double grad, double s) {
     case silu:
       return grad * logistic(s) * (1 + s * (1 - logistic(s)));
     case gelu:
-      return grad * (0.5 * std::erfc(-s * inverse_sqrt2) + s * inverse_sqrt_2pi * std::exp(-0.5 * s * s));
+      return grad * (T{0.5} * std::erfc(-s * T(inverse_sqrt2)) + s * T(inverse_sqrt_2pi) * std::exp(T{-0.5} * s * s));
     case gelu_tanh: {
-      const double gate = logistic(s * (gelu_linear + gelu_cubic * s * s));
-      return grad * gate * (1 + s * (1 - gate) * (gelu_linear + 3 * gelu_cubic * s * s));
+      const T gate = logistic(s * (T(gelu_linear) + T(gelu_cubic) * s * s));
+      return grad * gate * (1 + s * (1 - gate) * (T(gelu_linear) + 3 * T(gelu_cubic) * s * s));
     }
     case relu6:
       return s <= 0 || s >= 6 ? 0 : grad;
     case leaky_relu:
-      return s > 0 ? grad : function.alpha * grad;
+      return s > 0 ? grad : static_cast<T>(function.alpha) * grad;
     case elu:
-      return s > 0 ? grad : function.alpha * grad * std::exp(s);
+      return s > 0 ? grad : static_cast<T>(function.alpha) * grad * std::exp(s);
     default:
       return 0;  // the step functions
   }
@@ -153,7 +169,7 @@ inline double unary_gradient_element(Unary function, double grad, double s) {
 
 // Integers wrap on overflow.
 template <class T>
-T wrapping_add(T a, T b) {
+RENSHU_HOST_DEVICE T wrapping_add(T a, T b) {
   if constexpr (std::is_integral_v<T>) {
     return static_cast<T>(static_cast<std::uint64_t>(a) + static_cast<std::uint64_t>(b));
   } else {
@@ -162,7 +178,7 @@ T wrapping_add(T a, T b) {
 }
 
 template <class T>
-T wrapping_multiply(T a, T b) {
+RENSHU_HOST_DEVICE T wrapping_multiply(T a, T b) {
   if constexpr (std::is_integral_v<T>) {
     return static_cast<T>(static_cast<std::uint64_t>(a) * static_cast<std::uint64_t>(b));
   } else {
@@ -170,7 +186,7 @@ T wrapping_multiply(T a, T b) {
   }
 }
 
-inline std::int64_t unary_element(Unary function, std::int64_t x) {
+RENSHU_HOST_DEVICE inline std::int64_t unary_element(Unary function, std::int64_t x) {
   using enum UnaryKind;
   switch (function.kind) {
     case neg:
@@ -182,7 +198,7 @@ inline std::int64_t unary_element(Unary function, std::int64_t x) {
     case square:
       return wrapping_multiply(x, x);
     case relu:
-      return x < 0 ? 0 : x;
+      return positive_part(x);
     case is_nan:
       return 0;
     case is_finite:
@@ -194,7 +210,7 @@ inline std::int64_t unary_element(Unary function, std::int64_t x) {
 
 /// The remainder with the sign of the divisor. As in NumPy, an integer divided by 0 gives 0.
 template <class T>
-T floor_remainder(T a, T b) {
+RENSHU_HOST_DEVICE T floor_remainder(T a, T b) {
   T rest = 0;
   if constexpr (std::is_integral_v<T>) {
     if (b != 0 && b != -1) rest = a % b;
@@ -204,19 +220,23 @@ T floor_remainder(T a, T b) {
   return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
 }
 
-inline std::int64_t floor_quotient(std::int64_t a, std::int64_t b) {
+RENSHU_HOST_DEVICE inline std::int64_t floor_quotient(std::int64_t a, std::int64_t b) {
   if (b == 0 || b == -1) return wrapping_multiply(a, b);
   return a / b - (a % b != 0 && (a < 0) != (b < 0) ? 1 : 0);
 }
 
-inline double floor_quotient(double a, double b) {
+template <std::floating_point T>
+RENSHU_HOST_DEVICE T floor_quotient(T a, T b) {
   return b == 0 ? a / b
                 : std::nearbyint((a - std::fmod(a, b)) / b) - (floor_remainder(a, b) != std::fmod(a, b) ? 1 : 0);
 }
 
-inline double power(double base, double exponent) { return std::pow(base, exponent); }
+template <std::floating_point T>
+RENSHU_HOST_DEVICE T power(T base, T exponent) {
+  return std::pow(base, exponent);
+}
 
-inline std::int64_t power(std::int64_t base, std::int64_t exponent) {
+RENSHU_HOST_DEVICE inline std::int64_t power(std::int64_t base, std::int64_t exponent) {
   if (exponent < 0 && base != 1 && base != -1) return 0;
   std::int64_t result = 1;
   for (; exponent != 0; exponent /= 2) {
@@ -227,7 +247,7 @@ inline std::int64_t power(std::int64_t base, std::int64_t exponent) {
 }
 
 template <class T>
-bool is_nan_element(T x) {
+RENSHU_HOST_DEVICE bool is_nan_element(T x) {
   if constexpr (std::is_integral_v<T>) {
     return false;
   } else {
@@ -235,9 +255,9 @@ bool is_nan_element(T x) {
   }
 }
 
-/// `T` is double or std::int64_t. Integers are never given to `divide`.
+/// `T` is float, double or std::int64_t. Integers are never given to `divide`.
 template <class T>
-T binary_element(BinaryKind kind, T a, T b) {
+RENSHU_HOST_DEVICE T binary_element(BinaryKind kind, T a, T b) {
   using enum BinaryKind;
   switch (kind) {
     case add:

@@ -3,6 +3,8 @@
 #include <bit>
 #include <cstdint>
 
+#include "core/host_device.hpp"
+
 // The two 16-bit floating-point formats. They are storage only: arithmetic widens to float.
 namespace renshu::detail {
 
@@ -16,7 +18,7 @@ struct Float16 {
   std::uint16_t bits;
 
   /// Rounds to the nearest value, ties to even.
-  static Float16 from(float value) noexcept {
+  RENSHU_HOST_DEVICE static Float16 from(float value) noexcept {
     const auto all = std::bit_cast<std::uint32_t>(value);
     const std::uint32_t magnitude = all & 0x7fffffffU;
     const std::uint32_t normal = (magnitude - (112U << 23U) + 0xfffU + ((magnitude >> 13U) & 1U)) >> 13U;
@@ -28,7 +30,7 @@ struct Float16 {
     return {static_cast<std::uint16_t>(result | ((all >> 16U) & 0x8000U))};
   }
 
-  float widen() const noexcept {
+  RENSHU_HOST_DEVICE float widen() const noexcept {
     const std::uint32_t magnitude = bits & 0x7fffU;
     const std::uint32_t rebiased = (magnitude << 13U) + select_bits(magnitude < 0x7c00U, 112U << 23U, 224U << 23U);
     const auto subnormal = std::bit_cast<std::uint32_t>(static_cast<float>(magnitude) * 0x1p-24F);
@@ -42,13 +44,15 @@ struct BFloat16 {
   std::uint16_t bits;
 
   /// Rounds to the nearest value, ties to even.
-  static BFloat16 from(float value) noexcept {
+  RENSHU_HOST_DEVICE static BFloat16 from(float value) noexcept {
     const auto all = std::bit_cast<std::uint32_t>(value);
     const bool is_nan = (all & 0x7fffffffU) > 0x7f800000U;
     return {static_cast<std::uint16_t>(is_nan ? 0x7fc0U : (all + 0x7fffU + ((all >> 16U) & 1U)) >> 16U)};
   }
 
-  float widen() const noexcept { return std::bit_cast<float>(static_cast<std::uint32_t>(bits) << 16U); }
+  RENSHU_HOST_DEVICE float widen() const noexcept {
+    return std::bit_cast<float>(static_cast<std::uint32_t>(bits) << 16U);
+  }
 };
 
 }  // namespace renshu::detail

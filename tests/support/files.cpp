@@ -7,7 +7,11 @@
 
 namespace renshu::testing {
 
-std::filesystem::path fixture(const std::filesystem::path& name) { return RENSHU_FIXTURES / name; }
+// The variable serves tests that are run on another machine.
+std::filesystem::path fixture(const std::filesystem::path& name) {
+  const char* moved = std::getenv("RENSHU_FIXTURES");
+  return (moved != nullptr ? moved : RENSHU_FIXTURES) / name;
+}
 
 ScratchFolder::ScratchFolder() {
   std::string pattern = std::filesystem::temp_directory_path() / "renshu 練習 XXXXXX";

@@ -1,62 +1,11 @@
 #include "backend/cpu/operand.hpp"
 
 #include <algorithm>
-#include <limits>
 
-#include "core/half.hpp"
+#include "backend/element_conversion.hpp"
 
 namespace renshu::backend::cpu {
 namespace {
-
-using detail::BFloat16;
-using detail::Float16;
-
-/// A bool as memory may hold it: any byte, since files and users supply them.
-enum class Flag : std::uint8_t {};
-
-template <class T>
-constexpr bool is_half = std::is_same_v<T, Float16> || std::is_same_v<T, BFloat16>;
-
-template <class To, class From>
-To convert(From value) {
-  if constexpr (is_half<From>) {
-    return convert<To>(value.widen());
-  } else if constexpr (std::is_same_v<From, Flag>) {
-    return static_cast<To>(value != Flag{0});
-  } else if constexpr (is_half<To>) {
-    return To::from(static_cast<float>(value));
-  } else if constexpr (std::is_same_v<To, Flag>) {
-    return static_cast<Flag>(value != 0);
-  } else if constexpr (std::is_integral_v<To> && std::is_floating_point_v<From>) {
-    // C++ leaves NaN and values out of range undefined. Here they are the lowest i64, then wrap like any integer.
-    const bool fits = value >= From{-0x1p63} && value < From{0x1p63};
-    return static_cast<To>(fits ? static_cast<std::int64_t>(value) : std::numeric_limits<std::int64_t>::min());
-  } else {
-    return static_cast<To>(value);
-  }
-}
-
-template <class Body>
-void with_elements(const View& view, const Body& body) {
-  switch (view.dtype) {
-    case DType::boolean:
-      return body(view.as<Flag>());
-    case DType::u8:
-      return body(view.as<std::uint8_t>());
-    case DType::i32:
-      return body(view.as<std::int32_t>());
-    case DType::i64:
-      return body(view.as<std::int64_t>());
-    case DType::f16:
-      return body(view.as<Float16>());
-    case DType::bf16:
-      return body(view.as<BFloat16>());
-    case DType::f32:
-      return body(view.as<float>());
-    case DType::f64:
-      return body(view.as<double>());
-  }
-}
 
 // The two common spacings have loops of their own, which the compiler vectorizes.
 template <class To, class From>
@@ -131,7 +80,7 @@ template <class T>
 const T* Operand<T>::read(std::int64_t first, std::int64_t count, BlockBuffer<T>& buffer) const {
   if (const T* values = in_place(first, count)) return values;
   const std::int64_t step = view_.strides[view_.shape.rank() - 1];
-  with_elements(view_, [&](const auto* elements) {
+  with_elements(view_.data, view_.dtype, [&](const auto* elements) {
     for_each_run(first, count, [&](std::int64_t offset, std::int64_t done, std::int64_t length) {
       convert_run(buffer.elements.data() + done, 1, elements + offset, step, length);
     });
@@ -149,7 +98,7 @@ template <class T>
 void Operand<T>::write(std::int64_t first, std::int64_t count, const T* values) const {
   if (values == in_place(first, count)) return;
   const std::int64_t step = view_.strides[view_.shape.rank() - 1];
-  with_elements(view_, [&](auto* elements) {
+  with_elements(view_.data, view_.dtype, [&](auto* elements) {
     for_each_run(first, count, [&](std::int64_t offset, std::int64_t done, std::int64_t length) {
       convert_run(elements + offset, step, values + done, 1, length);
     });
