@@ -5,7 +5,6 @@
 #include "graph/rewrite/passes.hpp"
 #include "graph/runner.hpp"
 #include "graph/splicer.hpp"
-#include "graph/weights.hpp"
 #include "tensor/observers.hpp"
 #include "tensor/tensor_impl.hpp"
 
@@ -13,12 +12,12 @@ namespace renshu {
 
 Graph::Graph(const std::filesystem::path& file, const GraphOptions& options) {
   graph::Model model = graph::load_model(file, options);
-  graph::untie_copies(model);
   graph::own_weights(
-      model, {[this](const std::string& name, const Tensor& tensor, bool is_parameter) {
-                return is_parameter ? add_parameter(name, tensor) : add_buffer(name, tensor);
-              },
-              [this](const std::string& name, const std::shared_ptr<Module>& child) { add_child(name, child); }});
+      model, graph::read_modules(file, model),
+      {[this](const std::string& name, const Tensor& tensor, bool is_parameter) {
+         return is_parameter ? add_parameter(name, tensor) : add_buffer(name, tensor);
+       },
+       [this](const std::string& name, const std::shared_ptr<Module>& child) { add_child(name, child); }});
   runner_ = std::make_unique<graph::Runner>(std::move(model), [](graph::Model& part) {
     graph::simplify(part);
     graph::fuse(part);
@@ -35,10 +34,10 @@ Example Graph::run(const Example& feeds, const std::vector<std::string>& fetches
   const graph::Runner::Request request = runner_->request(feeds, fetches);
   const std::shared_ptr<const graph::Program> program = runner_->program(request);
   graph::Splicer* splicer = graph::Splicer::current();
-  if (splicer == nullptr) return request.named(program->run(request.feeds));
+  if (splicer == nullptr) return request.named(runner_->run(*program, request));
 
   const detail::HiddenOps whole;
-  std::vector<Tensor> results = program->run(request.feeds);
+  std::vector<Tensor> results = runner_->run(*program, request);
   for (Tensor& result : results) result = detail::make_tensor(detail::elements_of(result));
   splicer->splice(runner_->part(request.inputs, request.outputs), request.feeds, results);
   return request.named(std::move(results));

@@ -6,7 +6,8 @@
 #include <renshu/core/error.hpp>
 
 #include "core/format.hpp"
-#include "graph/weights.hpp"
+#include "graph/untying.hpp"
+#include "graph/weight_paths.hpp"
 #include "io/readable_text.hpp"
 
 namespace renshu::graph {
@@ -73,16 +74,19 @@ class Folder {
 
 }  // namespace
 
-void own_weights(Model& model, const ModuleParts& root) {
+void own_weights(Model& model, const NodeModules& modules, const ModuleParts& root) {
+  const ValueId first_copy = model.values.size();
+  untie_copies(model);
   const Weights weights = find_weights(model);
   if (const std::size_t count = weights.parameters.size() + weights.buffers.size(); count > most_weights) {
     detail::fail<InputError>("the graph has {} tensors of weights, and a module takes {}", count, most_weights);
   }
+  const std::map<ValueId, std::string> paths = weight_paths(model, weights, first_copy, modules);
   Folder top{root};
   for (const bool is_parameter : {true, false}) {
     for (const ValueId id : is_parameter ? weights.parameters : weights.buffers) {
       Value& value = model.values[id];
-      value.stored = top.add(path_of(value.info.name), value.stored, is_parameter);
+      value.stored = top.add(path_of(paths.at(id)), value.stored, is_parameter);
       value.role = Role::state;
     }
   }

@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "graph/model.hpp"
+#include "graph/readers.hpp"
 
 namespace renshu::graph {
 
@@ -16,6 +16,6 @@ struct ModuleParts {
 
 /// Makes a model's weights the state of a module. Dots and slashes in their names become child modules, so that an
 /// export of PyTorch's has PyTorch's paths.
-void own_weights(Model& model, const ModuleParts& root);
+void own_weights(Model& model, const NodeModules& modules, const ModuleParts& root);
 
 }  // namespace renshu::graph

@@ -176,6 +176,18 @@ Model read_model(const std::filesystem::path& file, const Example& constants) {
   }
 }
 
+NodeModules read_modules(const std::filesystem::path& file, const Model& model) {
+  const auto is_named_by_pytorch = [](const Node& node) { return node.name.starts_with("node_"); };
+  if (!model.format.starts_with("ONNX") || std::ranges::none_of(model.nodes, is_named_by_pytorch)) return {};
+  const detail::InputFile input{file};
+  const std::string bytes = input.text_at(0, static_cast<std::size_t>(input.size()));
+  try {
+    return read_onnx_modules(bytes);
+  } catch (const InputError& error) {
+    fail<InputError>("{}: {}", file, error.what());
+  }
+}
+
 }  // namespace renshu::graph
 
 bool renshu::is_graph_file(const std::filesystem::path& path) {

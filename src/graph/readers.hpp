@@ -1,6 +1,8 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
+#include <string>
 #include <string_view>
 
 #include "graph/model.hpp"
@@ -19,5 +21,13 @@ Model read_graph_def(std::string_view bytes, const Example& constants);
 
 /// Reads a file with the reader that its content calls for. Its errors name the file.
 Model read_model(const std::filesystem::path& file, const Example& constants);
+
+/// The path of the module that made a node, by the node's name. PyTorch's newer exporter notes it.
+using NodeModules = std::map<std::string, std::string>;
+
+NodeModules read_onnx_modules(std::string_view bytes);
+
+/// Reads the file of `model` again if it may have such notes, which only a `Graph` needs.
+NodeModules read_modules(const std::filesystem::path& file, const Model& model);
 
 }  // namespace renshu::graph

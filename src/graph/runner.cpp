@@ -5,6 +5,7 @@
 
 #include <renshu/core/error.hpp>
 
+#include "core/call_context.hpp"
 #include "core/format.hpp"
 #include "graph/ordering.hpp"
 #include "io/readable_text.hpp"
@@ -108,22 +109,25 @@ ValueId Runner::value_named(std::string_view name) const {
                       listed_values(info_.outputs));
 }
 
-ValueId Runner::fed_value(const Field& feed, std::size_t position) const {
-  if (feed.name.empty()) {
-    if (position < model_.inputs.size()) return model_.inputs[position];
-    fail<ArgumentError>("the graph is fed too many tensors; {}", expected_inputs());
-  }
-  const ValueId id = names_.find(feed.name);
+ValueId Runner::named_input(const std::string& name) const {
+  const ValueId id = names_.find(name);
   if (id == no_value || (model_.values[id].stored.defined() && !model_.values[id].is_default)) {
-    fail<ArgumentError>("the graph has no input '{}'; {}", detail::readable(feed.name), expected_inputs());
+    fail<ArgumentError>("the graph has no input '{}'; {}", detail::readable(name), expected_inputs());
   }
   return id;
 }
 
 Runner::Request Runner::request(const Example& feeds, const std::vector<std::string>& fetches) const {
-  std::map<ValueId, Tensor> fed;
+  std::vector<ValueId> unnamed = model_.inputs;
   for (const Field& feed : feeds.fields()) {
-    const ValueId id = fed_value(feed, fed.size());
+    if (!feed.name.empty()) std::erase(unnamed, named_input(feed.name));
+  }
+  std::map<ValueId, Tensor> fed;
+  for (auto next = unnamed.begin(); const Field& feed : feeds.fields()) {
+    if (feed.name.empty() && next == unnamed.end()) {
+      fail<ArgumentError>("the graph is fed too many tensors; {}", expected_inputs());
+    }
+    const ValueId id = feed.name.empty() ? *next++ : named_input(feed.name);
     const ValueInfo& expected = model_.values[id].info;
     check_feed(expected, feed.value);
     if (!fed.emplace(id, feed.value).second) fail<ArgumentError>("'{}' is fed twice", detail::readable(expected.name));
@@ -139,6 +143,34 @@ Runner::Request Runner::request(const Example& feeds, const std::vector<std::str
     for (const ValueInfo& output : info_.outputs) made.output_names.push_back(output.name);
   }
   return made;
+}
+
+/// Files name axes loosely, so this is no error in itself.
+std::string Runner::unequal_axes(const Request& request) const {
+  std::map<std::string, std::pair<std::int64_t, std::string>> first;  // size and input
+  for (std::size_t i = 0; i < request.inputs.size(); ++i) {
+    const ValueInfo& input = model_.values[request.inputs[i]].info;
+    for (int axis = 0; const Dimension& declared : input.shape.value_or(std::vector<Dimension>{})) {
+      const std::int64_t size = request.feeds[i].size(axis++);
+      const auto& [known, owner] = first.try_emplace(declared.name, size, input.name).first->second;
+      if (declared.name.empty() || known == size) continue;
+      return detail::format("the axis '{}' is {} in '{}', but {} in '{}'", detail::readable(declared.name), known,
+                            detail::readable(owner), size, detail::readable(input.name));
+    }
+  }
+  return {};
+}
+
+std::vector<Tensor> Runner::run(const Program& prepared, const Request& request) const {
+  try {
+    return prepared.run(request.feeds);
+  } catch (const ShapeError& error) {
+    const std::string cause = unequal_axes(request);
+    if (cause.empty()) throw;
+    const detail::CallContextScope scope;  // the message has the module's path already
+    detail::call_context() = {};
+    fail<ShapeError>("{}; {}", error.what(), cause);
+  }
 }
 
 Model Runner::part(const std::vector<ValueId>& inputs, const std::vector<ValueId>& outputs) const {

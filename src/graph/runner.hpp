@@ -55,11 +55,14 @@ class Runner {
   Request request(const Example& feeds, const std::vector<std::string>& fetches) const;
   /// Throws ArgumentError if the outputs need an input that is not fed.
   std::shared_ptr<const Program> program(const Request& request) const;
+  /// Runs the request's program. A ShapeError also tells of axes that have one name, but were fed in two sizes.
+  std::vector<Tensor> run(const Program& prepared, const Request& request) const;
   /// The nodes that lead from `inputs` to `outputs`, as the file has them.
   Model part(const std::vector<ValueId>& inputs, const std::vector<ValueId>& outputs) const;
 
  private:
-  ValueId fed_value(const Field& feed, std::size_t position) const;
+  ValueId named_input(const std::string& name) const;
+  std::string unequal_axes(const Request& request) const;
   std::string expected_inputs() const;
 
   Model model_;

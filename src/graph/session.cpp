@@ -67,7 +67,7 @@ Example Session::run(const Example& feeds, const std::vector<std::string>& fetch
   const PrecisionScope as_the_file_says{Precision::f32};
   graph::Runner::Request request = runner_->request(feeds, fetches);
   for (Tensor& feed : request.feeds) feed = placed_on(device_, feed);
-  std::vector<Tensor> results = runner_->program(request)->run(request.feeds);
+  std::vector<Tensor> results = runner_->run(*runner_->program(request), request);
   for (Tensor& result : results) {
     // It could be a weight or a feed, which a write to it must not reach.
     if (!result.is_contiguous() || !detail::is_sole_owner(result)) result = result.clone();

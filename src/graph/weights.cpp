@@ -27,84 +27,128 @@ constexpr std::array<WeightPlaces, 12> weight_places{{
     {"Gemm", 0, 2},
     {"GroupNormalization", 1, 2},
     {"InstanceNormalization", 1, 2},
-    {"LayerNormalization", 1, 2},
+    {"LayerNormalization", 0, 2},
     {"MatMul", 0, 1},
     {"PRelu", 1, 1},
-    {"RMSNormalization", 1, 1},
+    {"RMSNormalization", 0, 1},
 }};
 
-/// These only rearrange their first input, so a weight may pass through them on its way.
-constexpr std::array<std::string_view, 12> rearranging_ops{"Cast",           "Expand",  "Flatten",   "Identity",
-                                                           "renshu.Checked", "Reshape", "Slice",     "Split",
-                                                           "Squeeze",        "Tile",    "Transpose", "Unsqueeze"};
+/// These only rearrange their first input, or Concat all, so a weight may pass through them on its way.
+constexpr std::array<std::string_view, 15> rearranging_ops{
+    "Cast",   "Concat", "Expand", "Flatten", "Identity", "Pad",       "renshu.Checked", "Reshape",
+    "Resize", "Slice",  "Split",  "Squeeze", "Tile",     "Transpose", "Unsqueeze"};
+
+/// What exporters call the tensors that they compute, before a number.
+constexpr std::array<std::string_view, 17> made_up_stems{
+    "",       "_to_copy", "_unsafe_view", "cat", "clone",     "const_fold_opt", "expand", "permute", "reshape",
+    "select", "slice",    "squeeze",      "t",   "transpose", "unsqueeze",      "val",    "view"};
 
 /// Beyond this a tensor that is added to scores is a mask.
 constexpr double largest_weight = 1000;
+/// So is one that has this or less wherever it is not 0, as Swin's has.
+constexpr double mildest_mask = -100;
+
+bool is_mask(const Tensor& tensor) {
+  if (!all(abs(tensor) < largest_weight).item<bool>()) return true;
+  const Tensor hidden = tensor <= mildest_mask;
+  return any(hidden).item<bool>() && all(hidden | (tensor == 0)).item<bool>();
+}
 
 class WeightSearch {
  public:
-  explicit WeightSearch(const Model& model)
-      : model_(model), sources_(model.values.size(), no_value), follows_layer_(model.values.size()) {
+  explicit WeightSearch(const Model& model) : model_(model), values_(model.values.size()) {
     for (ValueId id = 0; id < model.values.size(); ++id) {
       const Value& value = model.values[id];
-      if (value.role == Role::variable && value.stored.defined() && is_floating(value.stored.dtype()) &&
-          value.stored.numel() > 0) {
-        sources_[id] = id;
-      }
+      values_[id].shows_variable = value.role == Role::variable && value.stored.defined() &&
+                                   is_floating(value.stored.dtype()) && value.stored.numel() > 0;
     }
+    for (const ValueId input : model.inputs) values_[input].holds_data = true;
   }
 
   void visit(const Node& node) {
-    bool follows_layer =
-        std::ranges::any_of(node.inputs, [&](ValueId id) { return id != no_value && follows_layer_[id]; });
+    const auto any_input = [&](bool Facts::* fact) {
+      return std::ranges::any_of(node.inputs, [&](ValueId id) { return id != no_value && values_[id].*fact; });
+    };
+    bool follows_layer = any_input(&Facts::follows_layer);
     const auto* places = std::ranges::find(weight_places, node.op, &WeightPlaces::op);
     if (places != weight_places.end()) {
-      for (std::size_t i = places->first; i <= places->last; ++i) follows_layer |= take(node.input(i), parameters_);
+      for (std::size_t i = places->first; i <= places->last; ++i) follows_layer |= take({&node, i}, Kind::weight);
     }
     if (node.op == "BatchNormalization") {
-      take(node.input(3), buffers_);
-      take(node.input(4), buffers_);
+      take({&node, 3}, Kind::statistic);
+      take({&node, 4}, Kind::statistic);
     }
     if (follows_layer && (node.op == "Add" || node.op == "Mul" || node.op == "Concat")) {
-      for (const ValueId input : node.inputs) {
-        if (looks_trained(input)) take(input, parameters_);
-      }
+      for (std::size_t i = 0; i < node.inputs.size(); ++i) take({&node, i}, Kind::operand);
     }
     // TensorFlow's layer norm is x * scale + (beta - mean * scale).
-    if (follows_layer && node.op == "Sub" && looks_trained(node.input(0))) take(node.input(0), parameters_);
-    const bool rearranges = std::ranges::count(rearranging_ops, node.op) > 0;
+    if (follows_layer && node.op == "Sub") take({&node, 0}, Kind::operand);
+
+    Facts made{.holds_data = node.op != "Shape" && node.op != "Size" && any_input(&Facts::holds_data),
+               .follows_layer = follows_layer};
+    if (std::ranges::count(rearranging_ops, node.op) > 0) {
+      made.maker = &node;
+      made.shows_variable =
+          node.op == "Concat" ? !made.holds_data && any_input(&Facts::shows_variable) : shows_variable(node.input(0));
+    }
     for (const ValueId output : node.outputs) {
-      if (output == no_value) continue;
-      follows_layer_[output] = follows_layer;
-      if (rearranges) sources_[output] = sources_[node.inputs[0]];
+      if (output != no_value) values_[output] = made;
     }
   }
 
-  Weights found() const { return {.parameters = parameters_, .buffers = buffers_}; }
+  Weights found() && {
+    // A statistic has no gradient, whatever else reads it.
+    std::erase_if(found_.parameters, [&](ValueId id) { return seen_.contains({id, Kind::statistic}); });
+    return std::move(found_);
+  }
 
  private:
-  /// Whether `id` shows a variable.
-  bool take(ValueId id, std::vector<ValueId>& list) {
-    if (id == no_value || sources_[id] == no_value) return false;
-    if (taken_.insert(sources_[id]).second) list.push_back(sources_[id]);
-    return true;
+  enum class Kind : std::uint8_t { weight, statistic, operand };
+
+  struct Facts {
+    bool holds_data = false;  // of an input, and more than its shape
+    bool follows_layer = false;
+    bool shows_variable = false;
+    const Node* maker = nullptr;  // if it is rearranged
+  };
+
+  bool shows_variable(ValueId id) const { return id != no_value && values_[id].shows_variable; }
+
+  /// Takes the variables that an input shows, and returns whether there are any.
+  bool take(const Use& use, Kind kind) {
+    for (std::vector<ValueId> pending{use.node->input(use.input)}; !pending.empty();) {
+      const ValueId id = pending.back();
+      pending.pop_back();
+      if (!shows_variable(id) || (kind == Kind::weight && is_filler(id, use)) || !seen_.emplace(id, kind).second)
+        continue;
+      if (const Node* maker = values_[id].maker) {
+        pending.insert(pending.end(), maker->op == "Concat" ? maker->inputs.rbegin() : maker->inputs.rend() - 1,
+                       maker->inputs.rend());
+      } else if (kind == Kind::statistic) {
+        found_.uses.emplace(id, use);
+        found_.buffers.push_back(id);
+      } else if ((kind == Kind::weight || looks_trained(model_.values[id])) && found_.uses.emplace(id, use).second) {
+        found_.parameters.push_back(id);
+      }
+    }
+    return shows_variable(use.node->input(use.input));
   }
 
-  bool looks_trained(ValueId id) const {
-    if (id == no_value || sources_[id] == no_value) return false;
-    const Tensor& tensor = model_.values[sources_[id]].stored;
-    return tensor.rank() > 0 && (tensor.numel() > 1 || is_named_as_bias(sources_[id])) &&
-           all(abs(tensor) < largest_weight).item<bool>();
+  /// ONNX's norms need a scale and a shift, so exporters write ones and zeros for a layer that has none.
+  bool is_filler(ValueId id, const Use& use) const {
+    const Value& value = model_.values[id];
+    return use.node->op.ends_with("Normalization") && is_made_up(value.info.name) && is_blank(value);
   }
 
-  bool is_named_as_bias(ValueId id) const { return model_.values[id].info.name.find("bias") != std::string::npos; }
+  static bool looks_trained(const Value& value) {
+    const bool is_named_as_bias = value.info.name.find("bias") != std::string::npos;
+    return value.stored.rank() > 0 && (value.stored.numel() > 1 || is_named_as_bias) && !is_mask(value.stored);
+  }
 
   const Model& model_;
-  std::vector<ValueId> sources_;  // the variable that each value shows
-  std::vector<bool> follows_layer_;
-  std::set<ValueId> taken_;
-  std::vector<ValueId> parameters_;
-  std::vector<ValueId> buffers_;
+  std::vector<Facts> values_;
+  std::set<std::pair<ValueId, Kind>> seen_;
+  Weights found_;
 };
 
 }  // namespace
@@ -112,25 +156,19 @@ class WeightSearch {
 Weights find_weights(const Model& model) {
   WeightSearch search{model};
   for_each_node(model.nodes, [&](const Node& node) { search.visit(node); });
-  return search.found();
+  return std::move(search).found();
 }
 
-void untie_copies(Model& model) {
-  // There each use of a shared layer reads its weights through a copy.
-  if (model.format.starts_with("TensorFlow")) return;
-  std::vector<std::size_t> reads(model.values.size());
-  for (Node& node : model.nodes) for_each_read(node, [&](ValueId& input) { ++reads[input]; });
-  std::erase_if(model.nodes, [&](const Node& node) {
-    if (node.op != "Identity") return false;
-    const Value& original = model.values[node.inputs[0]];
-    if (original.role != Role::variable || !original.stored.defined() || original.stored.rank() != 1 ||
-        reads[node.inputs[0]] < 2) {
-      return false;
-    }
-    model.values[node.outputs[0]].stored = original.stored;
-    model.values[node.outputs[0]].role = Role::variable;
-    return true;
-  });
+bool is_blank(const Value& value) {
+  const Tensor& tensor = value.stored;
+  if (!tensor.defined() || !is_floating(tensor.dtype()) || tensor.rank() == 0 || tensor.numel() == 0) return false;
+  const double first = tensor.flatten()[0].item();
+  return (first == 0 || first == 1) && all(tensor == first).item<bool>();
+}
+
+bool is_made_up(std::string_view name) {
+  const std::string_view stem = name.substr(0, name.find_last_not_of("_0123456789") + 1);
+  return name.starts_with("onnx::") || (!name.empty() && std::ranges::count(made_up_stems, stem) > 0);
 }
 
 }  // namespace renshu::graph

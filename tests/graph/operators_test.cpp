@@ -111,6 +111,9 @@ std::vector<OperatorSample> operator_samples() {
       {"Conv", {images, signed_data({4, 2, 3, 2}), four}, {{"group", two}, {"auto_pad", "SAME_LOWER"}}},
       {"Conv", {lines, signed_data({2, 4, 3})}, {{"dilations", Longs{2}}, {"pads", Longs{1, 2}}}},
       {"Conv", {volumes, signed_data({4, 1, 2, 2, 2}), four}, {{"group", two}, {"strides", Longs{2, 1, 1}}}},
+      {"Col2Im",
+       {signed_data({2, 8, 6}), longs({4, 5}), longs({2, 2})},
+       {{"strides", Longs{2, 1}}, {"dilations", Longs{1, 3}}, {"pads", Longs{0, 1, 0, 0}}}},
       {"ConvTranspose", {images, signed_data({4, 4, 3, 2}), four}, window},
       {"ConvTranspose", {lines, signed_data({4, 1, 2})}, {{"strides", Longs{3}}, {"output_shape", Longs{18}}}},
       {"ConvTranspose", {volumes, signed_data({2, 2, 2, 2, 1})}, {{"group", two}, {"strides", Longs{2, 1, 1}}}},
@@ -298,6 +301,15 @@ TEST(Operators, PadMayCutIntoThePaddingOfTheOtherEnd) {
   EXPECT_TRUE(same_bits(OperatorSample{"Pad", {x, longs({-4, 3}), tensor(7)}}.run(), longs({7, 7})));
   EXPECT_TRUE(same_bits(OperatorSample{"Pad", {x, longs({2, -4}), tensor(7)}}.run(), longs({7})));
   EXPECT_TRUE(throws<ShapeError>([&] { OperatorSample{"Pad", {x, longs({-2, -2})}}.run(); }, {"-2 and -2"}));
+}
+
+TEST(Operators, Col2ImAddsWindowsThatOverlap) {
+  // Two rows of two windows, of which the upper hang into the padding.
+  const OperatorSample fold{"Col2Im",
+                            {arange(16).to(DType::f32).reshape({1, 4, 4}), longs({2, 3}), longs({2, 2})},
+                            {{"pads", Longs{1, 0, 0, 0}}}};
+  EXPECT_TRUE(
+      near(fold.run(), tensor({8.0 + 2, 9.0 + 12 + 3 + 6, 13.0 + 7, 10.0, 11.0 + 14, 15.0}).reshape({1, 1, 2, 3}), 0));
 }
 
 TEST(Operators, ConvolveAddsTheResidualBeforeTheActivation) {

@@ -88,6 +88,18 @@ TEST_F(SmallGraph, SaysWhatItExpects) {
   EXPECT_TRUE(throws<ShapeError>([&] { session.run(randn({1, 3, 2, 2})); }, {"node 'conv' (Conv)"}));
 }
 
+TEST_F(SmallGraph, WithTwoInputsFeedsTheUnnamedOneAndTellsOfUnequalAxes) {
+  const Tensor shift = randn({4, 2});
+  const auto second = g.input("shift", shift);
+  g.model.values[second].info.shape = {{{.name = "batch"}, {.size = 2}}};
+  g.output("shifted", g.node("Add", {g.model.outputs[0], second}));
+  g.model.values[g.model.outputs[1]].info.dtype = DType::f32;
+  const Session session{file()};
+  EXPECT_TRUE(near(session.run({{"shift", shift}, {"", x}})["shifted"], expected() + shift, 1e-5));
+  EXPECT_TRUE(
+      throws<ShapeError>([&] { session.run({x, shift.slice(0, 1)}); }, {"'batch' is 4 in 'x', but 3 in 'shift'"}));
+}
+
 TEST_F(SmallGraph, GivesTensorsThatMayBeOverwritten) {
   const Session session{file()};
   const Tensor before = expected();

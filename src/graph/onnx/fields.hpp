@@ -44,6 +44,7 @@ enum Field : std::uint32_t {
   node_attribute = 5,
   node_domain = 7,
   node_overload = 8,
+  node_metadata = 9,
 
   attribute_name = 1,
   attribute_float = 2,

@@ -100,9 +100,43 @@ Tensor run_conv_transpose(Call& call) {
   return call.has(2) ? y + along(call[2].reshape({y.size(1)}), 1, y.rank()) : y;
 }
 
+/// Adds the entries of each window, given as [batch, channels * entries, windows], at their places in an image.
+Tensor run_col2im(Call& call) {
+  const Tensor columns = call[0];
+  check_rank(columns, 3, 3);
+  const Shape kernel{call.integers(2)};
+  Shape image{1, 1};
+  for (const std::int64_t side : call.integers(1)) {
+    detail::check_sides(side, "image's size");
+    image.push_back(side);
+  }
+  const std::vector<Window> windows = windows_of(call.node, image, kernel);
+  const std::int64_t entries = detail::checked_numel(kernel);
+  Shape canvas{columns.size(0), columns.size(1) / entries};
+  Shape counts;
+  for (int axis = 2; const Window& window : windows) {
+    canvas.push_back(window.before + image[axis] + window.after);
+    counts.push_back(window.count(image[axis++]));
+  }
+  if (columns.size(1) % entries != 0 || columns.size(2) != detail::checked_numel(counts)) {
+    fail<ShapeError>("columns of {} do not hold {} windows of {}", columns.shape(), counts, kernel);
+  }
+  const Tensor blank = zeros(canvas, columns.dtype(), call.device()).flatten(2);
+  Tensor places = zeros({1, 1}, DType::i64, call.device());  // [entries, windows]
+  for (int i = 0; i < kernel.rank(); ++i) {
+    const Tensor own = (windows[i].places(counts[i], call.device()) + windows[i].before).permute({1, 0});
+    places = (places.unsqueeze(1).unsqueeze(3) * canvas[i + 2] + own.unsqueeze(1)).flatten(2).flatten(0, 1);
+  }
+  const Shape flat{canvas[0], canvas[1], places.numel()};
+  Tensor y = scatter_add(blank, 2, places.flatten().expand(flat), columns.reshape(flat)).reshape(canvas);
+  for (int i = 0; i < kernel.rank(); ++i) y = y.slice(i + 2, windows[i].before, windows[i].before + image[i + 2]);
+  return y;
+}
+
 constexpr std::string_view up_to_volumes = "1-D, 2-D and 3-D";
 
 constexpr std::array convolution_table{
+    Operator{"Col2Im", run_col2im, 3, 3, "dilations pads strides"},
     Operator{"Conv", [](Call& call) { return convolve(call, Activation::none, {}); }, 2, 3, conv_attributes, 1,
              up_to_volumes, if_malformed<auto_pad_of>},
     Operator{"ConvTranspose", run_conv_transpose, 2, 3,
