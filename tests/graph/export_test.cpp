@@ -195,6 +195,22 @@ TEST_F(Export, FindsTheSizeOfAFeatureMap) {
   expect_free(body, {1, 1, 16, 16}, {{1, 1, 33, 5}, {1, 1, 200, 2}});
 }
 
+TEST_F(Export, TracesMoreSizesWhereAFewLeaveDoubt) {
+  const std::vector<Shape> others{{1, 1, 40, 2}, {1, 1, 95, 2}, {1, 1, 416, 2}};
+  for (const std::int64_t side : {32, 64, 224}) {
+    SCOPED_TRACE(side);
+    expect_free([](const Tensor& x) { return resize(x, {x.size(2) / 32, 2}); }, {1, 1, side, 2}, others);
+    expect_free([](const Tensor& x) { return resize(x, {(x.size(2) + 31) / 32, 2}); }, {1, 1, side, 2}, others);
+    for (const std::int64_t factor : {2, 16}) {
+      const auto enlarged = [&](const Tensor& x) {
+        const Tensor small = max_pool2d(x, {16, 1});
+        return resize(small, {small.size(2) * factor, 2});
+      };
+      expect_free(enlarged, {1, 1, side, 2}, others);
+    }
+  }
+}
+
 TEST_F(Export, FindsSizesThatAModuleTakes) {
   expect_free([](const Tensor& x) { return sum(x.reshape({2, -1, 16}), 2); }, {2, 16}, {{2, 160}});
   const Tensor table = randn({12});
@@ -295,6 +311,13 @@ TEST_F(Export, SaysWhatFixesAnAxis) {
 TEST_F(Export, ChecksTheFileAtASizeThatWasNotTraced) {
   // The traces have 2, 3 and 5 rows, and the check has 4.
   EXPECT_TRUE(is_refused([](const Tensor& x) { return x * (x.size(0) == 4 ? 2 : 1); }, {"f32 [4, 6]", "differs"}));
+}
+
+TEST_F(Export, ChecksTheFileAtSmallerSizes) {
+  EXPECT_TRUE(is_refused([](const Tensor& x) { return x.size(0) > 1 ? x - mean(x, 0, true) : x; },
+                         {"f32 [1, 6]", "dynamic_axes"}));
+  EXPECT_TRUE(is_refused([](const Tensor& x) { return x.size(1) >= 4 ? -x : x; }, {"f32 [2, 1]"}, free_length));
+  EXPECT_TRUE(is_refused([](const Tensor& x) { return x.size(1) == 3 ? -x : x; }, {"f32 [2, 3]"}, free_length));
 }
 
 TEST_F(Export, SplicesAGraphWithItsFreeAxes) {

@@ -33,7 +33,7 @@ double difference_between(const Tensor& found, const Tensor& expected) {
   return error / std::max(max(where(is_finite(b), abs(b), 0)).item(), least_magnitude);
 }
 
-double compare(const Session& session, const Sample& sample, double tolerance) {
+double compare(const Session& session, const Sample& sample, double tolerance, std::string_view advice) {
   std::vector<Field> feeds;
   std::vector<std::string> shapes;
   for (const Field& input : sample.inputs.fields()) {
@@ -41,7 +41,7 @@ double compare(const Session& session, const Sample& sample, double tolerance) {
     shapes.push_back(detail::describe(input.value));
   }
   const auto refuse = [&](const std::string& problem) {
-    detail::fail<ArgumentError>("cannot export: for inputs of {}, {}", detail::join(shapes), problem);
+    detail::fail<ArgumentError>("cannot export: for inputs of {}, {}{}", detail::join(shapes), problem, advice);
   };
   Example results;
   try {
@@ -77,7 +77,12 @@ ExportedGraph write_checked(Model model, const std::filesystem::path& file, std:
   const Session session{staging.file()};
   ExportedGraph exported{.info = session.info()};
   for (const Sample& sample : samples) {
-    exported.difference = std::max(exported.difference, compare(session, sample, tolerance));
+    const auto shape_of = [](const Field& input) { return input.value.shape(); };
+    const bool is_resized =
+        !std::ranges::equal(sample.inputs.fields(), samples[0].inputs.fields(), {}, shape_of, shape_of);
+    const std::string_view advice =
+        is_resized ? "; if the module branches on a size, leave that out of dynamic_axes" : "";
+    exported.difference = std::max(exported.difference, compare(session, sample, tolerance, advice));
   }
   staging.commit();
   return exported;

@@ -74,6 +74,7 @@ void settle_names(Model& model) {
 
 Model model_of(std::span<const Trace> traces, const std::vector<ValueInfo>& inputs,
                const std::vector<std::string>& output_names) {
+  const DefaultDevice literals_on{Device::cpu()};
   Model model = Translator::translate(traces, inputs, output_names);
   prune(model);
   drop_checks(model);
@@ -115,11 +116,18 @@ ExportedGraph export_onnx(const std::shared_ptr<Module>& module, const std::func
   const PrecisionScope as_the_file_will_run{Precision::f32};
   const EvalMode evaluating{*module};
   tracing::prepare(*module, forward, example);
-  tracing::Probes probes = tracing::probe(*module, forward, example, inputs);
+  tracing::Probes probes = tracing::probe(*module, forward, example, inputs, tracing::Effort::usual);
+  const std::vector<std::string> outputs =
+      tracing::names_for(probes.traces[0].results, options.output_names, "output", names);
+  graph::Model model;
+  try {
+    model = tracing::model_of(probes.traces, inputs, outputs);
+  } catch (const tracing::UnexplainedChange&) {
+    probes = tracing::probe(*module, forward, example, inputs, tracing::Effort::thorough);
+    model = tracing::model_of(probes.traces, inputs, outputs);
+  }
 
   const DefaultDevice literals_on{Device::cpu()};
-  graph::Model model = tracing::model_of(
-      probes.traces, inputs, tracing::names_for(probes.traces[0].results, options.output_names, "output", names));
   model.metadata = options.metadata;
   probes.traces.clear();
   return tracing::write_checked(std::move(model), file, probes.samples, options.tolerance);

@@ -82,7 +82,8 @@ std::optional<Formula> linear_in(const Candidate& candidate, const Series& wante
 
 /// Rounded down or up, provided that the traces leave no doubt about the divisor.
 std::optional<Formula> share_of(const Candidate& candidate, const Series& wanted) {
-  if (std::ranges::min(candidate.values) < 0) return std::nullopt;
+  // With two results, a multiple of a feature map's size passes for a share of the image's.
+  if (std::ranges::min(candidate.values) < 0 || std::set(wanted.begin(), wanted.end()).size() < 3) return std::nullopt;
   std::optional<Formula> found;
   Formula formula = candidate.formula;
   for (formula.divisor = 2; formula.divisor <= largest_divisor; ++formula.divisor) {

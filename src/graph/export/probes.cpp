@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <set>
 
 #include <renshu/ops/arithmetic.hpp>
 #include <renshu/ops/indexing.hpp>
@@ -43,6 +44,24 @@ std::vector<std::int64_t> other_sizes(std::int64_t n, bool is_batch) {
   return sizes;
 }
 
+/// A quotient steps at one of the first three, whichever way it is rounded, and a feature map grows by the last.
+std::vector<std::int64_t> telling_sizes(std::int64_t n, bool is_batch) {
+  const std::int64_t step = is_batch ? 8 : 64;
+  const std::int64_t round = (n / step + 1) * step;
+  return {round - 1, round, round + 1, round + 2 * step};
+}
+
+/// Modules often treat small inputs apart, and a batch of one above all.
+std::set<std::int64_t> smaller_sizes(std::int64_t n, bool is_batch) {
+  std::set<std::int64_t> sizes = is_batch ? std::set<std::int64_t>{1} : std::set{n / 2, n / 4};
+  std::erase_if(sizes, [=](std::int64_t size) { return size == 0 || size == n; });
+  return sizes;
+}
+
+std::ptrdiff_t empty_slots(const Trace& trace) {
+  return std::ranges::count_if(trace.slots, [](const Slot& slot) { return slot.shape.numel() == 0; });
+}
+
 void check_same_steps(const Trace& first, const Trace& other) {
   const auto is_alike = [&](SlotId id) {
     return first.slots[id].dtype == other.slots[id].dtype &&
@@ -75,14 +94,18 @@ class Prober {
     keep(*std::move(again));
   }
 
-  Probes vary_axes() && {
+  Probes vary_axes(Effort effort) && {
     AxisSizes untraced;
     std::vector<Sample> singles;
     for (int input = 0; input < std::ssize(declared_); ++input) {
       const std::vector<Dimension> axes = declared_axes(declared_[input]);
       for (int axis = 0; axis < std::ssize(axes); ++axis) {
         if (axes[axis].size || untraced.contains(axes[axis].name)) continue;
-        singles.push_back(vary(axes[axis].name, values_[input].size(axis), axis == 0, untraced));
+        const std::string& name = axes[axis].name;
+        const std::int64_t size = values_[input].size(axis);
+        singles.push_back(vary(name, size, axis == 0, untraced));
+        if (effort == Effort::thorough) trace_more(name, telling_sizes(size, axis == 0), untraced[name]);
+        for (const std::int64_t smaller : smaller_sizes(size, axis == 0)) sample({{name, smaller}});
       }
     }
     if (const std::optional<Trace> joint = singles.size() > 1 ? attempt(untraced) : std::nullopt) {
@@ -143,6 +166,23 @@ class Prober {
                         readable(axis), size, first_failure);
   }
 
+  void trace_more(const std::string& axis, const std::vector<std::int64_t>& sizes, std::int64_t untraced) {
+    for (const std::int64_t size : sizes) {
+      std::optional<Trace> trace = size == untraced ? std::nullopt : attempt({{axis, size}});
+      if (!trace) continue;
+      trace->axis = axis;
+      keep(*std::move(trace));
+    }
+  }
+
+  /// Only the results count here, so other ops may run. Sizes that leave nothing of a tensor are too small.
+  void sample(const AxisSizes& sizes) {
+    const std::optional<Trace> trace = attempt(sizes);
+    if (trace && empty_slots(*trace) <= empty_slots(probes_.traces[0])) {
+      probes_.samples.push_back({resized(sizes), trace->results});
+    }
+  }
+
   const Module& module_;
   const Forward& forward_;
   const std::vector<ValueInfo>& declared_;
@@ -197,8 +237,8 @@ std::vector<ValueInfo> declare_inputs(const Example& example, const std::vector<
 }
 
 Probes probe(const Module& module, const Forward& forward, const Example& example,
-             const std::vector<ValueInfo>& declared) {
-  return Prober{module, forward, example, declared}.vary_axes();
+             const std::vector<ValueInfo>& declared, Effort effort) {
+  return Prober{module, forward, example, declared}.vary_axes(effort);
 }
 
 void refuse_change(const Trace& trace, const std::string& what) {
@@ -208,7 +248,7 @@ void refuse_change(const Trace& trace, const std::string& what) {
         "come from another thread",
         what);
   }
-  fail<ArgumentError>(
+  fail<UnexplainedChange>(
       "cannot export with the axis '{}' free, so leave it out of dynamic_axes: {} changes with it in a way that a "
       "graph cannot follow",
       readable(trace.axis), what);

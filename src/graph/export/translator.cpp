@@ -52,8 +52,8 @@ Model Translator::translate(std::span<const Trace> traces, const std::vector<Val
   for (; t.step_ < traces[0].steps.size(); ++t.step_) {
     try {
       t.translate_step();
-    } catch (const ArgumentError& error) {
-      for (const SlotId output : t.step().outputs) t.entries_[output].refusal = error.what();
+    } catch (const ArgumentError&) {
+      for (const SlotId output : t.step().outputs) t.entries_[output].refusal = std::current_exception();
     }
   }
   t.scope.clear();
@@ -124,7 +124,7 @@ void Translator::splice_graph() {
 
 ValueId Translator::value_of(SlotId id) {
   Entry& entry = entries_[id];
-  if (!entry.refusal.empty()) throw ArgumentError{entry.refusal};
+  if (entry.refusal) std::rethrow_exception(entry.refusal);
   if (entry.value != no_value) return entry.value;
   if (!entry.is_constant) return entry.value = varying_leaf(id);
   const std::vector<Slot>& slots = traces_[0].slots;

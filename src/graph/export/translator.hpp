@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <exception>
 #include <span>
 #include <string>
 #include <string_view>
@@ -68,8 +69,8 @@ class Translator : public NodeWriter {
   struct Entry {
     ValueId value = no_value;  ///< Made at its first use, if it is no node's output.
     bool is_constant = false;
-    SlotId weight = no_slot;  ///< The largest state that a constant was computed from.
-    std::string refusal{};    ///< Only a need for the value is an error.
+    SlotId weight = no_slot;       ///< The largest state that a constant was computed from.
+    std::exception_ptr refusal{};  ///< Only a need for the value is an error.
   };
 
   explicit Translator(std::span<const Trace> traces);
