@@ -33,7 +33,10 @@ void write_export(ExportArguments arguments, const CommonSettings& common) {
 
 Command export_command() {
   const auto arguments = std::make_shared<ExportArguments>();
-  std::vector<Flag> all{model_argument(arguments->model), {"--onnx", path(arguments->file), "The file to write", true}};
+  std::vector<Flag> all{model_argument(arguments->model),
+                        {"--onnx", path(arguments->file), "The file to write", true},
+                        {"--output-stride", number<std::int64_t>(arguments->options.output_stride),
+                         "Of a DeepLab: 8, 16 or 32 (default: as in training)"}};
   for (const Flag& flag : flags::of(arguments->options.hub)) all.push_back(flag);
   return {.name = "export",
           .summary = "Write a model as an ONNX file",

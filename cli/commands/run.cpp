@@ -41,7 +41,7 @@ struct RunArguments {
 Value input_files(std::vector<InputFile>& target) {
   const auto read = [&target](const std::string& typed) {
     const std::size_t equals = typed.find('=');
-    if (equals == std::string::npos) {
+    if (std::error_code ignored; equals == std::string::npos || fs::exists(typed, ignored)) {
       target.push_back({"", typed});
     } else {
       target.push_back({typed.substr(0, equals), typed.substr(equals + 1)});

@@ -1,3 +1,4 @@
+#include <atomic>
 #include <limits>
 #include <memory>
 
@@ -16,6 +17,23 @@ struct renshu_metrics {
 };
 
 namespace {
+
+/// Held while a training runs. A second would draw the first one's random numbers.
+class TrainingTurn {
+ public:
+  TrainingTurn() {
+    if (is_taken().test_and_set()) throw Misuse{"another training is running, and only one may run at a time"};
+  }
+  TrainingTurn(const TrainingTurn&) = delete;
+  TrainingTurn& operator=(const TrainingTurn&) = delete;
+  ~TrainingTurn() { is_taken().clear(); }
+
+ private:
+  static std::atomic_flag& is_taken() noexcept {
+    static std::atomic_flag flag;
+    return flag;
+  }
+};
 
 Evaluation train_any_task(const std::string& task, const char* const* options, TrainSettings& settings) {
   const auto run = [&](auto train, auto& own, HubOptions& hub) {
@@ -46,6 +64,7 @@ renshu_status* renshu_train(const char* task, const char* const* options, renshu
                             void* user_data, renshu_metrics** evaluation) {
   return guarded([&] {
     if (evaluation != nullptr) clear_results(evaluation);
+    const TrainingTurn turn;
     TrainSettings settings{.device = Device::cpu()};
     if (progress != nullptr) {
       settings.progress = [&](const Metrics& values) {

@@ -1,3 +1,4 @@
+#include <renshu/graph/graph_file.hpp>
 #include <renshu/ops/comparison.hpp>
 #include <renshu/ops/resize.hpp>
 #include <renshu/tasks/export_model.hpp>
@@ -120,9 +121,21 @@ ExportedGraph export_model(const std::string& model, const std::filesystem::path
     throw ArgumentError{
         fmt::format("the export would overwrite {}, which is no .onnx file; choose another name", file.string())};
   }
-  if (task_of_model(model, options.hub) == Task::text_classification)
-    return export_text_model(model, file, options.hub);
-  if (const auto network = tasks::NetworkModel::open(model, options.hub)) return export_network(*network, file);
+  if (is_graph_file(model) && !tasks::is_hub_id(model)) {
+    throw ArgumentError{
+        fmt::format("{} is an ONNX or TensorFlow graph, and no model of a task; in C++, load it as an "
+                    "rs::Graph and write that with rs::export_onnx",
+                    model)};
+  }
+  const Task task = task_of_model(model, options.hub);
+  if (options.output_stride && task != Task::segmentation) {
+    throw ArgumentError{fmt::format("--output-stride is for a DeepLab, which {} is not", model)};
+  }
+  if (task == Task::text_classification) return export_text_model(model, file, options.hub);
+  if (auto network = tasks::NetworkModel::open(model, options.hub)) {
+    if (options.output_stride) network->change_output_stride(*options.output_stride);
+    return export_network(*network, file);
+  }
   return export_mlp(tasks::ImageModel::open_mlp(model), file);
 }
 

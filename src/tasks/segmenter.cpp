@@ -150,7 +150,11 @@ const std::vector<std::string>& Segmenter::labels() const { return model_->confi
 
 const std::vector<Color>& Segmenter::colors() const { return model_->masks.colors; }
 
-Tensor Segmenter::predict(const Tensor& image) const { return mask_of(*model_, image, inference_); }
+Tensor Segmenter::predict(const Tensor& image) const {
+  const bool is_grey = image.defined() && image.rank() == 3 && image.size(0) == 1;
+  const std::int64_t channels = model_->config.backbone.image_channels;
+  return mask_of(*model_, is_grey ? image.expand({channels, image.size(1), image.size(2)}) : image, inference_);
+}
 
 Tensor Segmenter::predict(const fs::path& picture) const { return predict(read_image(picture)); }
 

@@ -38,6 +38,7 @@ TEST(CTensors, MayHaveNoAxesOrNoElements) {
 
 TEST(CTensors, RefuseWhatCannotBeOne) {
   CTensor tensor;
+  EXPECT_TRUE(gives(create<float>(RENSHU_DTYPE_F32, {3}, {1}, tensor), RENSHU_ERROR_ARGUMENT, {"12 bytes, but 4"}));
   for (const renshu_dtype dtype : {-1, 0, 9}) {
     EXPECT_TRUE(
         gives(create<float>(dtype, {1}, {1}, tensor), RENSHU_ERROR_ARGUMENT, {"renshu_tensor_create", "dtype"}));

@@ -129,6 +129,19 @@ TEST_F(CTasks, AStoppedTrainingResumesFromItsSettingsFileToTheSameBits) {
   EXPECT_TRUE(std::filesystem::exists(out + "/snapshot_iter_7"));
 }
 
+TEST_F(CTasks, ASecondTrainingAtTheSameTimeIsRefused) {
+  write_toy_folder(data);
+  const renshu_progress_callback train_again = [](const renshu_metrics*, void* is_refused) {
+    *static_cast<bool*>(is_refused) = static_cast<bool>(
+        gives(renshu_train("segmentation", nullptr, nullptr, nullptr, nullptr), RENSHU_ERROR_ARGUMENT, {"at a time"}));
+    return 0;
+  };
+  bool is_refused = false;
+  const CTexts settings{"model", "mlp", "steps", "1", "data", data, "out", out};
+  EXPECT_TRUE(succeeds(renshu_train("image-classification", settings, train_again, &is_refused, nullptr)));
+  EXPECT_TRUE(is_refused);
+}
+
 TEST_F(CTasks, EachKindOfFailureHasItsCode) {
   const auto fails = [&](Words options, renshu_code code, const std::string& cause) {
     options.insert(options.end(), {"model", "mlp"});
@@ -199,6 +212,12 @@ TEST_F(CTasks, ASegmenterGivesTheMaskThatItGivesInCpp) {
     EXPECT_THAT(sizes_of(mask), ::testing::ElementsAre(32, 40));
     EXPECT_EQ(elements_in<std::uint8_t>(mask), expected.to_vector<std::uint8_t>());
   }
+  const Tensor grey = read_image(picture).slice(0, 0, 1);
+  const Tensor of_grey = Segmenter{out, {.scales = {1, 1.5}}}.predict(grey.expand({3, 32, 40}).clone());
+  const renshu_tensor* mask = nullptr;
+  ASSERT_TRUE(succeeds(predict(grey)));
+  ASSERT_TRUE(succeeds(renshu_predictions_mask(predictions, 0, &mask)));
+  EXPECT_EQ(elements_in<std::uint8_t>(mask), of_grey.to_vector<std::uint8_t>());
 }
 
 TEST_F(CTasks, TextsPairsAndScores) {

@@ -83,6 +83,11 @@ TEST_F(CliGraphs, RunSaysWhatTheGraphExpectsAndWritesNothing) {
   EXPECT_FALSE(std::filesystem::exists(scratch / "a"));
 }
 
+TEST_F(CliGraphs, RunGivesAFileWithoutANameToTheInputThatIsLeft) {
+  ASSERT_TRUE(ends("run affine.onnx --input scale=two.npy --input x=1.npy --out a", 0));
+  EXPECT_TRUE(near(load_npy(scratch / "a/scores.npy"), tensor({{3.0, -1.5}, {13.0, -11.5}})));
+}
+
 TEST_F(CliGraphs, RunSparesItsInputs) {
   std::filesystem::copy(scratch / "two.npy", scratch / "scores.npy");
   EXPECT_TRUE(ends("run affine.onnx --input x=x=1.npy --input scale=scores.npy --out .", 2, {"overwrite the input"}));

@@ -62,6 +62,9 @@ TEST_F(ExportModel, TakesTheRunOfAnMlp) {
   const std::filesystem::path weights = settings.out / "model" / "model.safetensors";
   EXPECT_TRUE(throws<ArgumentError>([&] { export_model(settings.out.string(), weights); }, {"would overwrite"}));
   EXPECT_TRUE(throws<ArgumentError>([&] { export_model("resnet18", onnx); }, {"train it first"}));
+  EXPECT_TRUE(throws<ArgumentError>([&] { export_model(onnx.string(), scratch / "b.onnx"); }, {"export_onnx"}));
+  EXPECT_TRUE(
+      throws<ArgumentError>([&] { export_model(settings.out.string(), onnx, {.output_stride = 8}); }, {"DeepLab"}));
 }
 
 TEST_F(ExportModel, HasEveryClassifier) {
@@ -86,6 +89,8 @@ TEST_F(ExportModel, HasEveryHeadOfDeepLab) {
   EXPECT_EQ(info.metadata.at("task"), "segmentation");
   EXPECT_EQ(metadata("colors").at(1), "#800000");
   EXPECT_EQ(metadata("preprocessing")["alignment"], 16);
+  export_model((scratch / "saved").string(), onnx, {.output_stride = 8});
+  EXPECT_EQ(metadata("preprocessing")["alignment"], 8);
 }
 
 TEST_F(ExportModel, PadsWhatTextModelsPack) {

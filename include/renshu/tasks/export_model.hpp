@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 
 #include <renshu/graph/export.hpp>
@@ -10,7 +12,8 @@ namespace renshu {
 
 /// Options of `export_model`.
 struct ModelExportOptions {
-  HubOptions hub{};  ///< For a Hub id.
+  HubOptions hub{};                             ///< For a Hub id.
+  std::optional<std::int64_t> output_stride{};  ///< Of a DeepLab, in place of the one that it was trained at.
 };
 
 /// Writes the model of a ready job as an ONNX file, with its labels and its preprocessing in the metadata. `model` is a
