@@ -6,8 +6,6 @@
 #include <renshu/tensor/creation.hpp>
 
 #include "c_api/boundary.hpp"
-#include "core/format.hpp"
-#include "core/geometry.hpp"
 
 namespace renshu::c_api {
 namespace {
@@ -38,8 +36,11 @@ renshu_status* renshu_tensor_create(renshu_dtype dtype, const int64_t* shape, si
     clear_results(tensor);
     const DType type = dtype_for(dtype);
     const Shape sizes{std::span{rank > 0 ? given(shape, "shape") : shape, rank}};
-    const std::size_t needed = static_cast<std::size_t>(detail::checked_numel(sizes)) * element_size(type);
-    if (bytes != needed) detail::fail<Misuse>("{} {} takes {} bytes, but {} were given", type, sizes, needed, bytes);
+    const auto needed = static_cast<std::size_t>(empty(sizes, type, Device::meta()).numel()) * element_size(type);
+    if (bytes != needed) {
+      throw Misuse{std::string{to_string(type)} + ' ' + to_string(sizes) + " takes " + std::to_string(needed) +
+                   " bytes, but " + std::to_string(bytes) + " were given"};
+    }
     const std::span elements{static_cast<const std::byte*>(bytes > 0 ? given(data, "data") : data), bytes};
     // C takes any byte but 0 for true.
     *tensor = new renshu_tensor{from_bytes(elements, sizes, type == DType::boolean ? DType::u8 : type).to(type)};

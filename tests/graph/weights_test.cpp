@@ -60,17 +60,15 @@ TEST_F(GraphWeights, WithMadeUpNamesAreNamedAfterTheirBiasOrNode) {
 }
 
 TEST_F(GraphWeights, OfBothOfPyTorchsExportersLieInTheirModules) {
-  for (const std::string family : {"bert", "resnet"}) {
-    const auto matrices = [&](const std::string& ending) {
-      std::vector<std::string> names;
-      for (const auto& [name, parameter] : Graph{fixture("onnx/" + family + ending)}.named_parameters()) {
-        if (parameter.rank() > 1) names.push_back(name);
-      }
-      return names;
-    };
-    EXPECT_THAT(matrices(family == "bert" ? "-ts-17.onnx" : "-ts-7.onnx"),
-                ::testing::UnorderedElementsAreArray(matrices("-20.onnx")));
-  }
+  const auto matrices = [](const char* file) {
+    std::vector<std::string> names;
+    for (const auto& [name, parameter] : Graph{fixture(file)}.named_parameters()) {
+      if (parameter.rank() > 1) names.push_back(name);
+    }
+    return names;
+  };
+  EXPECT_THAT(matrices("onnx/bert-ts-17.onnx"), ::testing::UnorderedElementsAreArray(matrices("onnx/bert-20.onnx")));
+  EXPECT_THAT(matrices("onnx/resnet-ts-7.onnx"), ::testing::UnorderedElementsAreArray(matrices("onnx/resnet-20.onnx")));
 }
 
 TEST_F(GraphWeights, ThatWereMergedForBeingEqualAreUntied) {
