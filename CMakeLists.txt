@@ -24,6 +24,8 @@ include(Modules)
 
 add_subdirectory(src)
 add_subdirectory(src/modules/cuda)
+add_subdirectory(src/modules/mpi)
+add_subdirectory(src/modules/nccl)
 
 if(RENSHU_BUILD_TESTS)
   enable_testing()

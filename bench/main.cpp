@@ -33,6 +33,7 @@ int main(int argc, char** argv) try {
   program.add_option("--threads", threads, "Threads to compute with (default: the cores allowed)");
   program.add_option("--precision", precision, "Of the products (default: f32)")
       ->check(CLI::IsMember({"f32", "bf16", "fp16"}));
+  program.add_flag("!--no-sync-batch-norm", source.sync_batch_norm, "Under mpirun, normalize each rank's part alone");
   program.add_flag("--json", json, "Print one JSON object");
   try {
     program.parse(argc, argv);
@@ -48,11 +49,14 @@ int main(int argc, char** argv) try {
 
   renshu::set_thread_count(threads);
   const renshu::PrecisionScope scope{renshu::parse_precision(precision)};
-  source.device = renshu::Device{device};
+  const renshu::Communicator ranks = renshu::Communicator::world();
+  const bool takes_own_card = device == "cuda" && ranks.size() > 1 && ranks.device() != renshu::Device::cpu();
+  source.device = takes_own_card ? ranks.device() : renshu::Device{device};
   const renshu::bench::Workload& workload = renshu::bench::workloads().at(name);
   const auto [step_ms, peak_rss_mb, faults, tensors_mb] =
       renshu::bench::measure(workload.build(source), warmup.value_or(workload.warmup), steps.value_or(workload.steps),
                              workload.cycle, source.device);
+  if (!ranks.is_lead()) return 0;
   if (json) {
     std::printf("{\"step_ms\": %.4f, \"peak_rss_mb\": %.1f, \"faults_per_step\": %.2f, \"peak_tensors_mb\": %.1f}\n",
                 step_ms, peak_rss_mb, faults, tensors_mb);

@@ -12,11 +12,18 @@
 namespace renshu::bench {
 namespace {
 
+UpdaterOptions options_for(const DataSource& source, LossFunction loss = {}) {
+  return {.device = source.device,
+          .loss = std::move(loss),
+          .ranks = Communicator::world(),
+          .sync_batch_norm = source.sync_batch_norm};
+}
+
 StandardUpdater mlp(const DataSource& source) {
   constexpr std::int64_t samples = 1000;
   const auto model = make<Classifier>(make<MultilayerPerceptron>(std::vector<std::int64_t>{784, 1000, 1000, 10}));
   const Dataset data = Dataset::from_tensors({rand({samples, 784}), randint(0, 10, {samples})});
-  return {Iterator{data, {.batch_size = 100}}, Adam{model}, {.device = source.device}};
+  return {Iterator{data, {.batch_size = 100}}, Adam{model}, options_for(source)};
 }
 
 /// One batch of random pictures, channels-last as decoded ones are, with a class for each or for each pixel.
@@ -31,7 +38,7 @@ Sgd momentum_sgd(std::shared_ptr<Module> model) {
 
 StandardUpdater resnet18(const DataSource& source) {
   const auto model = make<Classifier>(make<PooledClassifier>(make_backbone("resnet18"), 1000));
-  return {pictures(16, 224, randint(0, 1000, {16})), momentum_sgd(model), {.device = source.device}};
+  return {pictures(16, 224, randint(0, 1000, {16})), momentum_sgd(model), options_for(source)};
 }
 
 /// Crops that are decoded and augmented as in a training.
@@ -49,7 +56,7 @@ StandardUpdater deeplab(const DataSource& source) {
   };
   const Iterator batches =
       source.data.empty() ? pictures(4, 513, randint(0, 21, {4, 513, 513})) : crops_of(source.data);
-  return {batches, momentum_sgd(model), {.device = source.device, .loss = loss}};
+  return {batches, momentum_sgd(model), options_for(source, loss)};
 }
 
 constexpr std::int64_t bert_batch_size = 32;
@@ -86,7 +93,7 @@ StandardUpdater bert(const DataSource& source) {
   const auto loss = [model](const Batch& batch) {
     return cross_entropy((*model)(packed_tokens(batch)), batch["label"]);
   };
-  return {batches, AdamW{model, {.lr = 2e-5}}, {.device = source.device, .loss = loss}};
+  return {batches, AdamW{model, {.lr = 2e-5}}, options_for(source, loss)};
 }
 
 // Not from getrusage, whose peak includes the parent's memory at the fork.

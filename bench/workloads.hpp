@@ -11,10 +11,11 @@ namespace renshu::bench {
 
 /// Where a workload takes its examples from. By default they are drawn.
 struct DataSource {
-  std::string data{};       ///< For `bert` a table whose first rows are taken, and for `deeplab` images with masks.
-  std::string vocab{};      ///< The lower-cased WordPiece vocabulary for them.
-  std::int64_t length = 0;  ///< Makes every row this long, so that there is no padding to save.
-  Device device{};          ///< Where the batches go.
+  std::string data{};           ///< For `bert` a table whose first rows are taken, and for `deeplab` images with masks.
+  std::string vocab{};          ///< The lower-cased WordPiece vocabulary for them.
+  std::int64_t length = 0;      ///< Makes every row this long, so that there is no padding to save.
+  Device device{};              ///< Where the batches go.
+  bool sync_batch_norm = true;  ///< Under mpirun.
 };
 
 /// A model with its data and optimizer, and how to time it. peer.py has the twin of each.

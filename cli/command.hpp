@@ -17,6 +17,7 @@ struct Command {
   std::vector<Flag> flags;
   std::function<void(const CommonSettings&)> run;
   bool uses_device = true;  ///< If not, `--device auto` leaves the cards alone.
+  bool uses_ranks = false;  ///< Otherwise, of several ranks the lead does all.
 };
 
 Command train_command();

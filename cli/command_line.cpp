@@ -87,7 +87,7 @@ void run_command_line(int argc, const char* const* argv) {
   try {
     program.parse(argc, argv);
   } catch (const CLI::Success& request) {
-    program.exit(request);
+    if (Communicator::launched_rank().value_or(0) == 0) program.exit(request);
     return;
   } catch (const CLI::ParseError& error) {
     const std::vector<CLI::App*> given = program.get_subcommands();
@@ -98,12 +98,13 @@ void run_command_line(int argc, const char* const* argv) {
   for (const Command& command : commands) {
     CLI::App& parser = *program.get_subcommand(command.name);
     if (!parser.parsed()) continue;
+    if (!command.uses_ranks && Communicator::launched_rank() > 0) return;
     if (const CLI::Option* config = parser.get_option_no_throw("--config"); config != nullptr && !config->empty()) {
       std::vector<Flag> known = common.flags();
       known.insert(known.end(), command.flags.begin(), command.flags.end());
       apply_config(parser, known, config->as<std::string>());
     }
-    common.run(command.run, command.uses_device);
+    common.run(command);
     return;
   }
   std::cerr << program.help();

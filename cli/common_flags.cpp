@@ -5,6 +5,7 @@
 #include <renshu/core/threads.hpp>
 
 #include "byte_size.hpp"
+#include "command.hpp"
 
 namespace renshu::cli {
 
@@ -16,20 +17,24 @@ std::vector<Flag> CommonFlags::flags() {
   return all;
 }
 
-void CommonFlags::run(const std::function<void(const CommonSettings&)>& command, bool uses_device) const {
+void CommonFlags::run(const Command& command) const {
   log_.apply();
+  const Communicator ranks = command.uses_ranks ? Communicator::world() : Communicator{};
   set_thread_count(threads_);
-  const auto run_on = [&](Device device) { command(settings_for(device)); };
-  if (device_ != "auto") {
+  const auto run_on = [&](Device device) { command.run(settings_for(device, ranks)); };
+  // One rank cannot start again on another device. Asking for "cuda" where there is no card says why.
+  if (ranks.size() > 1 && (device_ == "auto" || (device_ == "cuda" && ranks.device() != Device::cpu()))) {
+    run_on(ranks.device());
+  } else if (device_ != "auto") {
     run_on(Device{device_});
-  } else if (uses_device) {
+  } else if (command.uses_device) {
     on_best_device(run_on);
   } else {
     run_on(Device::cpu());
   }
 }
 
-CommonSettings CommonFlags::settings_for(Device device) const {
+CommonSettings CommonFlags::settings_for(Device device, const Communicator& ranks) const {
   if (device == Device::meta()) throw ArgumentError{"the meta device cannot compute; choose auto, cpu or cuda"};
   set_memory_limit(memory_limit_, device);
   if (log_enabled(LogLevel::debug, "device")) {
@@ -37,7 +42,7 @@ CommonSettings CommonFlags::settings_for(Device device) const {
     hardware.pop_back();
     log_message(LogLevel::debug, "device", hardware);
   }
-  return {.device = device, .quiet = log_.is_quiet()};
+  return {.device = device, .quiet = log_.is_quiet(), .ranks = ranks};
 }
 
 }  // namespace renshu::cli

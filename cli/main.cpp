@@ -14,6 +14,7 @@
 #include "command_line.hpp"
 #include "log_flags.hpp"
 #include "post_mortem.hpp"
+#include "rank_failure.hpp"
 #include "supervisor.hpp"
 
 namespace {
@@ -21,12 +22,14 @@ namespace {
 using renshu::cli::ExitStatus;
 
 int report(std::string_view message, ExitStatus status) {
-  renshu::log_message(renshu::LogLevel::error, "cli", message);
+  renshu::cli::let_lead_go_first();
+  renshu::log_message(renshu::LogLevel::error, "cli", renshu::cli::naming_rank(message));
   return status;
 }
 
 int report(const renshu::Interrupted& interruption) {
   std::string message = interruption.what();
+  renshu::cli::let_lead_go_first();
   if (!renshu::current_activity().snapshot.empty()) message += "; to go on, " + std::string{renshu::cli::how_to_resume};
   renshu::log_message(renshu::LogLevel::warn, "cli", message);
   return ExitStatus::signalled + interruption.signal();

@@ -12,8 +12,10 @@
 #include <renshu/core/bytes.hpp>
 #include <renshu/core/interruption.hpp>
 #include <renshu/core/log.hpp>
+#include <renshu/distributed/communicator.hpp>
 
 #include "log_flags.hpp"
+#include "rank_failure.hpp"
 
 namespace renshu::cli {
 namespace {
@@ -60,9 +62,10 @@ void report_death(const Death& death) {
     }
   }
   const bool was_asked_for = death.signal == SIGINT || death.signal == SIGTERM || death.signal == SIGHUP;
+  if (was_asked_for && Communicator::launched_rank() > 0) return;  // the launcher is ending all ranks
   adopt_workers_log();
   erase_progress_bar();
-  log_message(was_asked_for ? LogLevel::warn : LogLevel::error, "cli", message);
+  log_message(was_asked_for ? LogLevel::warn : LogLevel::error, "cli", naming_rank(message));
 }
 
 }  // namespace renshu::cli

@@ -20,9 +20,11 @@ if(RENSHU_BUILD_PROGRAMS)
   install(TARGETS renshu-cli)
 endif()
 
-if(TARGET renshu-cuda)
-  install(TARGETS renshu-cuda DESTINATION ${CMAKE_INSTALL_LIBDIR})
-endif()
+foreach(module renshu-cuda renshu-mpi renshu-nccl)
+  if(TARGET ${module})
+    install(TARGETS ${module} DESTINATION ${CMAKE_INSTALL_LIBDIR})
+  endif()
+endforeach()
 
 write_basic_package_version_file(package/renshu-config-version.cmake COMPATIBILITY SameMinorVersion)
 

@@ -50,6 +50,7 @@ SYSTEM_CALL_HEADERS = (
 CONFINEMENTS = (
     Confinement("oneDNN", r"oneapi/dnnl/.*|(dnnl|mkldnn)\w*\.h(pp)?", "src/backend/cpu/dnnl/"),
     Confinement("Highway", r"hwy/.*", "src/backend/cpu/simd/"),
+    Confinement("MPI", r"mpi\.h", "src/modules/mpi/"),
     Confinement("CUDA", r"(cub|cuda|thrust)/.*|(cuda|cublas|cudnn|nccl)\w*\.h(pp)?", "src/modules/"),
     Confinement("the operating system", SYSTEM_CALL_HEADERS, "src/core/", scope="src/"),
 )

@@ -22,7 +22,7 @@ target_include_directories(renshu-test-card PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 set(test_card $<TARGET_FILE:renshu-test-card>)
 
 # One program per folder of src/, from the *_test.cpp files and their helpers in the folder of the same name here.
-set(folders core backend tensor ops io nn data optim text vision graph train tasks c_api device)
+set(folders core backend tensor ops io nn data optim text vision graph distributed train tasks c_api device)
 if(RENSHU_BUILD_PROGRAMS)
   list(APPEND folders cli)
 endif()
@@ -54,6 +54,27 @@ endfunction()
 renshu_repeat_on_test_card(OpTable ops_tests Table/Values.*:Table/Gradients.*:PyTorch.*-*AcrossThreads*)
 renshu_repeat_on_test_card(OnnxNodes graph_tests OnnxNodes.*)
 
+if(TARGET renshu-mpi)
+  add_dependencies(distributed_tests renshu-mpi renshu-test-card)
+  find_program(RENSHU_MPIRUN mpirun REQUIRED)
+  set(on_ranks $<TARGET_FILE:distributed_tests> --gtest_filter=OnRanks.* --gtest_brief=1)
+  add_test(NAME distributed.2_ranks COMMAND ${RENSHU_MPIRUN} -n 2 --bind-to none ${on_ranks})
+  add_test(NAME distributed.4_ranks COMMAND ${RENSHU_MPIRUN} -n 4 --bind-to none ${on_ranks})
+  add_test(NAME distributed.over_tcp COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/distributed/over_tcp.sh ${on_ranks})
+  # Open MPI does not free what it starts with.
+  set(variables OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
+                OMPI_MCA_pml=ob1 OMP_NUM_THREADS=1 ASAN_OPTIONS=detect_leaks=0)
+  set_tests_properties(distributed.2_ranks distributed.4_ranks distributed.over_tcp
+                       PROPERTIES TIMEOUT 600 PROCESSORS 2 SKIP_RETURN_CODE 77 ENVIRONMENT "${variables}")
+  # The twin has the CUDA module's kernels.
+  foreach(module test-card cuda-twin)
+    add_test(NAME distributed.2_ranks_on_${module}
+             COMMAND ${RENSHU_MPIRUN} -n 2 --bind-to none $<TARGET_FILE:distributed_tests> --gtest_filter=OnRanks.*Card*)
+    set_tests_properties(distributed.2_ranks_on_${module} PROPERTIES TIMEOUT 600 PROCESSORS 2 ENVIRONMENT
+                         "${variables};RENSHU_TEST_DEVICE=cuda;RENSHU_CUDA_MODULE=$<TARGET_FILE:renshu-${module}>")
+  endforeach()
+endif()
+
 add_subdirectory(fuzz)
 if(NOT RENSHU_SANITIZE)
   add_subdirectory(modules)
@@ -67,7 +88,7 @@ if(RENSHU_BUILD_PROGRAMS)
 
   add_dependencies(cli_tests renshu-cli renshu_faults renshu-test-card)
   target_sources(cli_tests PRIVATE ${PROJECT_SOURCE_DIR}/cli/memory_evidence.cpp)
-  set_property(SOURCE cli/program.cpp PROPERTY COMPILE_DEFINITIONS RENSHU_PROGRAM="$<TARGET_FILE:renshu-cli>")
+  set_property(SOURCE cli/program.cpp cli/ranks_test.cpp PROPERTY COMPILE_DEFINITIONS RENSHU_PROGRAM="$<TARGET_FILE:renshu-cli>")
   set_property(SOURCE cli/faulty_run.cpp PROPERTY COMPILE_DEFINITIONS RENSHU_FAULTS="$<TARGET_FILE:renshu_faults>")
   set_property(SOURCE cli/devices_test.cpp PROPERTY COMPILE_DEFINITIONS RENSHU_TEST_CARD="${test_card}")
 endif()

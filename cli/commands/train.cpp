@@ -26,7 +26,8 @@ Examples:
   renshu train image-classification --config result/settings.toml --resume --epochs 30
   renshu train image-classification --model timm/resnet18.a1_in1k --data flowers
   renshu train segmentation --model deeplab-resnet18 --init timm/resnet18.a1_in1k --data streets
-  renshu train text-classification --model google-bert/bert-base-uncased --data reviews.csv)";
+  renshu train text-classification --model google-bert/bert-base-uncased --data reviews.csv
+  mpirun -n 4 --bind-to none renshu train segmentation --model deeplab-resnet18 --data streets)";
 
 struct Arguments {
   Tasks tasks;
@@ -71,9 +72,10 @@ void train(const Arguments& arguments, const CommonSettings& common) {
   TrainSettings settings = arguments.settings;
   settings.device = common.device;
   settings.print = !common.quiet;
+  settings.ranks = common.ranks;
   if (arguments.dry_run) {
     const MemoryPlan plan = task.plan(settings);
-    print(arguments.json ? json_line(json_of(plan)) : to_string(plan));
+    if (settings.ranks.is_lead()) print(arguments.json ? json_line(json_of(plan)) : to_string(plan));
     return;
   }
   if (arguments.json)
@@ -82,6 +84,7 @@ void train(const Arguments& arguments, const CommonSettings& common) {
   static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
   static const SignalScope signals;  // until exit, so that a late copy of a signal cannot cut the last message off
   const Evaluation evaluation = load_and_train(task, settings);
+  if (!settings.ranks.is_lead()) return;
   log_message(LogLevel::info, "cli", "the model is in " + (settings.out / "model").string());
   if (!(std::cout << to_string(evaluation) << std::flush) && errno != EPIPE) {
     throw OutputError{"cannot write the results to stdout; they are in " +
@@ -97,7 +100,8 @@ Command train_command() {
           .summary = "Train a model on your data",
           .footer = footer,
           .flags = flags_for(*arguments),
-          .run = [arguments](const CommonSettings& common) { train(*arguments, common); }};
+          .run = [arguments](const CommonSettings& common) { train(*arguments, common); },
+          .uses_ranks = true};
 }
 
 }  // namespace renshu::cli

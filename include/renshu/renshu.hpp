@@ -26,6 +26,7 @@
 #include <renshu/data/sampler.hpp>
 #include <renshu/data/table.hpp>
 #include <renshu/data/walk.hpp>
+#include <renshu/distributed/communicator.hpp>
 #include <renshu/graph/export.hpp>
 #include <renshu/graph/graph.hpp>
 #include <renshu/graph/graph_file.hpp>

@@ -41,7 +41,8 @@ MemoryBudget host_budget(const HostState& state) {
     const std::int64_t others = std::max<std::int64_t>(ceiling.used - ours, 0);
     const std::int64_t headroom = (state.has_computed ? 0 : working) + heap_headroom +
                                   (counts_mappings ? mapping_headroom_per_thread * state.threads : 0);
-    const std::int64_t left = std::max<std::int64_t>(ceiling.limit - others - headroom, 0);
+    const std::int64_t part = counts_mappings ? ceiling.limit : ceiling.limit / state.ranks;
+    const std::int64_t left = std::max<std::int64_t>(std::min(ceiling.limit - others, part) - headroom, 0);
     if (left < tightest.tensor_bytes) {
       tightest = {.tensor_bytes = left, .limit_bytes = ceiling.limit, .source = std::string{ceiling.name}};
     }

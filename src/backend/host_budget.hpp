@@ -18,6 +18,7 @@ struct HostState {
   std::int64_t anonymous;  ///< The process's resident memory that no file backs.
   int threads;
   bool has_computed = false;  ///< If so, what kernels need to work shows in the ceilings' use.
+  int ranks = 1;  ///< On this machine. They plan at the same moment, so none may count on more than its part.
 };
 
 /// The ceiling that leaves the least for tensors, after the others who count against it and room for kernels to work.

@@ -44,6 +44,9 @@ struct BatchNormGradient {
   View input;
   View result;      ///< Present where the input alone cannot tell what the activation did.
   bool from_batch;  ///< Whether the statistics were those of `input`.
+  /// Optional [2, channels], where `input` is a part of a batch: the parameters' gradients from all of it, divided by
+  /// its rows. The call then follows one without `input_grad`, and adds only that.
+  View batch_means{};
 };
 
 /// How the windows of a convolution lie along one axis.

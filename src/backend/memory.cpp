@@ -11,6 +11,7 @@
 #include "backend/cpu/parallel.hpp"
 #include "backend/host_budget.hpp"
 #include "core/format.hpp"
+#include "core/ranks.hpp"
 #include "core/system.hpp"
 
 #ifdef __SANITIZE_ADDRESS__
@@ -37,12 +38,14 @@ class HostMemory final : public backend::MemorySource {
       backend::cpu::start_threads();
       ceilings = detail::memory_ceilings();
     }
+    const auto member = detail::membership();
     return backend::host_budget({.ceilings = ceilings,
                                  .chosen_limit = chosen_limit,
                                  .reserved = reserved,
                                  .anonymous = detail::process_memory().anonymous,
                                  .threads = thread_count(),
-                                 .has_computed = backend::cpu::has_used_dnnl()});
+                                 .has_computed = backend::cpu::has_used_dnnl(),
+                                 .ranks = member ? member->share.local_size : 1});
   }
 
 #ifdef __SANITIZE_ADDRESS__

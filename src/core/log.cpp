@@ -12,6 +12,7 @@
 #include "core/log_output.hpp"
 #include "core/log_progress.hpp"
 #include "core/log_repeats.hpp"
+#include "core/ranks.hpp"
 #include "core/system.hpp"
 
 namespace renshu {
@@ -117,10 +118,17 @@ void change_output(const Change& change) {
 /// The program's only error is the one that ends it, and it must never end without saying why.
 bool is_last_word(LogLevel level, std::string_view component) { return level == LogLevel::error && component == "cli"; }
 
+/// Of several ranks the lead speaks for all, but for their errors, and for components that are being debugged.
+bool is_left_to_lead(LogLevel level, std::string_view component) {
+  const auto member = detail::membership();
+  return member && member->rank != 0 && level < LogLevel::error && !logger().filter.passes(LogLevel::debug, component);
+}
+
 }  // namespace
 
 bool log_enabled(LogLevel level, std::string_view component) noexcept {
-  return logger().filter.passes(level, component) || is_last_word(level, component);
+  return (logger().filter.passes(level, component) && !is_left_to_lead(level, component)) ||
+         is_last_word(level, component);
 }
 
 void log_message(LogLevel level, std::string_view component, std::string_view message) noexcept {
@@ -178,6 +186,7 @@ void set_log_sink(std::function<void(const LogRecord&)> sink) {
 }
 
 void detail::write_progress(std::string_view text) {
+  if (const auto member = membership(); member && member->rank != 0) return;
   const std::scoped_lock lock{logger().mutex};
   logger().output.send_progress(text);
 }

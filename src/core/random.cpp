@@ -10,6 +10,7 @@
 #include "core/format.hpp"
 #include "core/philox.hpp"
 #include "core/random_state.hpp"
+#include "core/ranks.hpp"
 
 namespace renshu {
 namespace {
@@ -35,7 +36,10 @@ SharedState& shared() {
 thread_local detail::RandomState* scoped_state = nullptr;
 
 RandomStream draw(detail::RandomState& state, std::string_view purpose) {
-  return RandomStream{state.seed, purpose}.fork(state.draws[std::string{purpose}]++);
+  const RandomStream common = RandomStream{state.seed, purpose}.fork(state.draws[std::string{purpose}]++);
+  const int rank = detail::RankRandomScope::rank();
+  // A state of its own, such as a sample's, gives the same on every rank.
+  return rank == 0 || scoped_state != nullptr || purpose == "init" ? common : common.fork(-rank);
 }
 
 }  // namespace

@@ -13,6 +13,7 @@
 
 #include "core/cgroup.hpp"
 #include "core/format.hpp"
+#include "core/ranks.hpp"
 #include "core/system.hpp"
 
 namespace renshu {
@@ -21,6 +22,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr int max_threads = 1024;
+constexpr std::string_view asked_by_variable = "OMP_NUM_THREADS";
+constexpr std::string_view set_by_quota = "the cgroup's quota";
 
 std::atomic<int> chosen_count{0};
 thread_local bool single_threaded = false;
@@ -49,15 +52,18 @@ struct DefaultCount {
 DefaultCount find_default_count() {
   int asked = 0;
   std::istringstream{detail::environment_variable("OMP_NUM_THREADS").value_or("")} >> asked;
-  if (asked > 0) return {std::min(asked, max_threads), "OMP_NUM_THREADS"};
+  if (asked > 0) return {std::min(asked, max_threads), asked_by_variable};
   const int cores = std::clamp(affinity_count(), 1, max_threads);
   const int quota = detail::cgroup_cpu_quota("/").value_or(max_threads);
-  return quota < cores ? DefaultCount{quota, "the cgroup's quota"} : DefaultCount{cores, "the cores allowed"};
+  return quota < cores ? DefaultCount{quota, set_by_quota} : DefaultCount{cores, "the cores allowed"};
 }
 
-const DefaultCount& default_count() {
+DefaultCount default_count() {
   static const DefaultCount found = find_default_count();
-  return found;
+  const auto member = detail::membership();
+  if (!member || found.source == asked_by_variable) return found;
+  const int part = found.source == set_by_quota ? found.count / member->share.local_size : found.count;
+  return {std::clamp(part, 1, member->share.threads), "this rank's share of the cores"};
 }
 
 }  // namespace

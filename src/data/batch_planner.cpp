@@ -4,18 +4,25 @@
 #include <utility>
 
 #include "core/format.hpp"
+#include "core/geometry.hpp"
 #include "data/dataset_source.hpp"
 
 namespace renshu::detail {
 
-BatchPlanner::BatchPlanner(Dataset dataset, IteratorOptions options, const Cursor& start)
-    : dataset_(std::move(dataset)), options_(std::move(options)), seed_(options_.seed.value_or(0)), cursor_(start) {}
+BatchPlanner::BatchPlanner(Dataset dataset, IteratorOptions options, const Cursor& start, const Share& share)
+    : dataset_(std::move(dataset)),
+      options_(std::move(options)),
+      seed_(options_.seed.value_or(0)),
+      cursor_(start),
+      share_(share) {}
 
 BatchPlan BatchPlanner::plan_next() {
   const LoadingScope scope;
   BatchPlan plan{.start = cursor_, .end = {}, .samples = {}, .examples = {}};
-  const std::int64_t size =
-      std::min(options_.batch_size - cursor_.in_batch, options_.micro_batch_size.value_or(options_.batch_size));
+  const std::int64_t pass = std::min(options_.batch_size, options_.micro_batch_size.value_or(options_.batch_size));
+  const std::int64_t passes = share_.kind == Share::Kind::part_of_each ? share_.ranks : 1;
+  const std::int64_t left = options_.batch_size - cursor_.in_batch;
+  const std::int64_t size = pass > left / passes ? left : pass * passes;
   for (std::int64_t count = 0; count < size; ++count) {
     const bool last = dataset_.is_indexable() ? plan_sample(plan) : read_example(plan);
     ++cursor_.position;
@@ -82,7 +89,31 @@ bool BatchPlanner::read_example(BatchPlan& plan) {
   return !upcoming_;
 }
 
+std::pair<std::int64_t, std::int64_t> BatchPlanner::own_stretch(const BatchPlan& plan, std::int64_t whole) const {
+  const auto [kind, rank, ranks] = share_;
+  if (kind == Share::Kind::part_of_each) {
+    const std::int64_t first = ceil_div(whole * rank, std::int64_t{ranks});
+    return {first, ceil_div(whole * (rank + 1), std::int64_t{ranks}) - first};
+  }
+  const std::int64_t batch = (plan.start.position - plan.start.in_batch) / options_.batch_size;
+  const std::int64_t length = dataset_.is_indexable() ? plan.end.epoch_length : 0;
+  const std::int64_t owner = length > 0 ? batch * ranks / ceil_div(length, options_.batch_size) : batch % ranks;
+  return {0, owner == rank ? whole : 0};
+}
+
 LoadedBatch BatchPlanner::load(BatchPlan plan) const {
+  const std::int64_t whole = std::ssize(plan.samples) + std::ssize(plan.examples);
+  const auto [first, own] = own_stretch(plan, whole);
+  const PartSize part{.own = own, .whole = whole};
+  if (own == 0 && share_.kind == Share::Kind::whole_batches) return {.batch = {}, .end = plan.end, .part = part};
+  const auto keep_own = [start = own == 0 ? 0 : first, count = std::max<std::int64_t>(own, 1)](auto& items) {
+    if (items.empty()) return;
+    items.erase(items.begin() + start + count, items.end());
+    items.erase(items.begin(), items.begin() + start);
+  };
+  keep_own(plan.samples);
+  keep_own(plan.examples);
+
   const LoadingScope scope;
   const auto& get = DatasetSource::parts_of(dataset_).get;
   plan.examples.reserve(plan.samples.size());
@@ -90,8 +121,8 @@ LoadedBatch BatchPlanner::load(BatchPlan plan) const {
     const RandomScope random{sample_stream(seed_, epoch, index)};
     plan.examples.push_back(get(index));
   }
-  const RandomScope random{RandomStream{seed_, "collate"}.fork(plan.start.epoch).fork(plan.start.position)};
-  return {.batch = options_.collate(plan.examples), .end = plan.end};
+  const RandomScope random{RandomStream{seed_, "collate"}.fork(plan.start.epoch).fork(plan.start.position + first)};
+  return {.batch = options_.collate(plan.examples), .end = plan.end, .part = part};
 }
 
 }  // namespace renshu::detail

@@ -17,6 +17,8 @@ struct Iterator::State {
   IteratorOptions options;
   std::int64_t asked_micro_batch_size = 0;  ///< By the options at first, before any narrowing.
   detail::IteratorPlace place{};
+  detail::Share share{};
+  detail::PartSize last_part{};
   std::unique_ptr<detail::BatchLoader> loader{};  ///< Runs ahead of the cursor, and is dropped whenever that jumps.
 };
 
@@ -60,13 +62,15 @@ std::optional<Batch> Iterator::next() {
   if (std::exchange(state.place.end_is_due, false)) return std::nullopt;
   if (!state.loader) {
     state.loader = std::make_unique<detail::BatchLoader>(
-        detail::BatchPlanner{state.dataset, state.options, state.place.cursor}, state.options.loader_threads);
+        detail::BatchPlanner{state.dataset, state.options, state.place.cursor, state.share},
+        state.options.loader_threads);
   }
   try {
     detail::LoadedBatch loaded = state.loader->next();
     state.place.is_new_epoch = loaded.end.epoch != state.place.cursor.epoch;
     state.place.end_is_due = state.place.is_new_epoch && !state.options.repeat;
     state.place.cursor = loaded.end;
+    state.last_part = loaded.part;
     if (state.place.end_is_due) state.loader.reset();  // an evaluation set should not hold batches until its next use
     return std::move(loaded.batch);
   } catch (...) {
@@ -118,6 +122,15 @@ detail::IteratorPlace detail::IteratorAccess::place(const Iterator& iterator) no
 void detail::IteratorAccess::go_back(const Iterator& iterator, const IteratorPlace& place) noexcept {
   iterator.state_->loader.reset();
   iterator.state_->place = place;
+}
+
+void detail::IteratorAccess::set_share(const Iterator& iterator, const Share& share) noexcept {
+  iterator.state_->loader.reset();
+  iterator.state_->share = share;
+}
+
+detail::PartSize detail::IteratorAccess::last_part(const Iterator& iterator) noexcept {
+  return iterator.state_->last_part;
 }
 
 void detail::IteratorAccess::serialize_split(Iterator& iterator, Archive archive) {

@@ -16,6 +16,9 @@ struct IteratorPlace {
 struct IteratorAccess {
   static IteratorPlace place(const Iterator& iterator) noexcept;
   static void go_back(const Iterator& iterator, const IteratorPlace& place) noexcept;
+  /// From now on it gives only this share of each batch. Its position stays that of all ranks.
+  static void set_share(const Iterator& iterator, const Share& share) noexcept;
+  static PartSize last_part(const Iterator& iterator) noexcept;
   /// Saves or restores the micro-batch size alone.
   static void serialize_split(Iterator& iterator, Archive archive);
 };

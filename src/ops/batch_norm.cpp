@@ -69,8 +69,13 @@ FittedNorm::FittedNorm(const Tensor& x, const Tensor& rows, const BatchNormTenso
   const auto wide = [&](const Tensor& vector) { return vector.defined() ? packed(vector, rows.dtype()) : vector; };
   const Tensor weight = wide(tensors.weight);
   const Tensor bias = wide(tensors.bias);
-  const Tensor mean = wide(tensors.running_mean);
-  const Tensor variance = wide(tensors.running_var);
+  if (auto part = options.training && x.device() != Device::meta() ? SharedStatisticsScope::current() : std::nullopt) {
+    from_batch_ = false;
+    shared_.emplace(*std::move(part), as_channel_rows(rows));
+    if (tensors.running_mean.defined()) shared_->update(tensors.running_mean, tensors.running_var, options.momentum);
+  }
+  const Tensor mean = shared_ ? shared_->mean() : wide(tensors.running_mean);
+  const Tensor variance = shared_ ? shared_->variance() : wide(tensors.running_var);
   coefficients_ = empty({backend::ChannelNorm::row_count, x.size(1)}, rows.dtype(), rows.device());
   launch(&Backend::batch_norm_coefficients, coefficients_,
          backend::BatchStatistics{view_of(from_batch_ ? as_channel_rows(rows) : Tensor{}), view_of(weight),
@@ -98,10 +103,19 @@ void FittedNorm::backward(Backward& back, std::size_t weight_input, const Tensor
                           const Tensor& rows, const Tensor& result, const Tensor& residual_grad) const {
   const auto matrix = [](const Tensor& tensor) { return view_of(as_channel_rows(tensor)); };
   const Tensor parameter_grads = empty({2, rows.size(-1)}, rows.dtype(), rows.device());
-  launch(&Backend::batch_norm_backward, parameter_grads,
-         backend::BatchNormGradient{matrix(input_grad), matrix(residual_grad), matrix(grad), matrix(rows),
-                                    matrix(result), from_batch_},
-         arguments());
+  backend::BatchNormGradient arrays{matrix(shared_ ? Tensor{} : input_grad),
+                                    matrix(residual_grad),
+                                    matrix(grad),
+                                    matrix(rows),
+                                    matrix(result),
+                                    from_batch_};
+  launch(&Backend::batch_norm_backward, parameter_grads, arrays, arguments());
+  if (shared_ && input_grad.defined()) {
+    const Tensor means = shared_->batch_means(parameter_grads);
+    arrays.input_grad = matrix(input_grad);
+    arrays.batch_means = view_of(means);
+    launch(&Backend::batch_norm_backward, parameter_grads, arrays, arguments());
+  }
   back.set(weight_input, parameter_grads[0]);
   back.set(weight_input + 1, parameter_grads[1]);
 }

@@ -1,12 +1,14 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string_view>
 
 #include <renshu/ops/batch_norm.hpp>
 #include <renshu/tensor/op.hpp>
 
 #include "backend/image_kernel_types.hpp"
+#include "ops/shared_statistics.hpp"
 
 namespace renshu::detail {
 
@@ -38,6 +40,7 @@ class FittedNorm {
   Tensor coefficients_;
   Activation activation_;
   bool from_batch_;
+  std::optional<SharedStatistics> shared_;  ///< With it the kernels take the statistics for given.
 };
 
 }  // namespace renshu::detail

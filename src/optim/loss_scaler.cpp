@@ -11,6 +11,7 @@
 
 #include "core/format.hpp"
 #include "optim/non_finite.hpp"
+#include "optim/optimizer_state.hpp"
 #include "tensor/observers.hpp"
 #include "tensor/tensor_impl.hpp"
 
@@ -77,6 +78,7 @@ void LossScaler::backward(const Tensor& loss, const Tensor& weight) {
 bool LossScaler::step(Optimizer optimizer) {
   State& state = *state_;
   const Tensor losses = std::exchange(state.losses, {});
+  detail::OptimizerAccess::state(optimizer).share_gradients_once();  // so that all ranks reach one verdict
   const std::vector<NamedTensor> parameters = detail::parameters_with_gradients(*optimizer.model());
   // Without gradients, the optimizer says what is wrong.
   if (parameters.empty() || unscale_and_check(parameters, state.scale, losses)) {

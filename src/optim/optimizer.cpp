@@ -118,6 +118,7 @@ std::shared_ptr<detail::OptimizerState> detail::make_optimizer_state(std::shared
 void Optimizer::step() {
   detail::OptimizerState& state = *state_;
   const NoGrad no_grad;
+  state.share_gradients_once();
   for (const auto& hook : state.before_hooks) hook(*state.model);
 
   // All that can fail comes before the first weight changes.
@@ -164,7 +165,10 @@ void Optimizer::step() {
   for (const auto& hook : state.after_hooks) hook(*state.model);
 }
 
-void Optimizer::zero_grad() { state_->model->zero_grad(); }
+void Optimizer::zero_grad() {
+  state_->model->zero_grad();
+  state_->are_gradients_shared = false;
+}
 
 const std::shared_ptr<Module>& Optimizer::model() const { return state_->model; }
 

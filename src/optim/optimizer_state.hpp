@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <renshu/optim/optimizer.hpp>
@@ -51,10 +52,17 @@ struct OptimizerState {
   Tensor grad_norm{};
   std::vector<std::function<void(Module&)>> before_hooks{};
   std::vector<std::function<void(Module&)>> after_hooks{};
+  /// Joins the gradients with those of other ranks, if that is the optimizer's job. It does so once for each step.
+  std::function<void(Module&)> share_gradients{};
+  bool are_gradients_shared = false;
+
+  void share_gradients_once() {
+    if (share_gradients && !std::exchange(are_gradients_shared, true)) share_gradients(*model);
+  }
 };
 
 struct OptimizerAccess {
-  static const OptimizerState& state(const Optimizer& optimizer) noexcept { return *optimizer.state_; }
+  static OptimizerState& state(const Optimizer& optimizer) noexcept { return *optimizer.state_; }
 };
 
 /// Checks the options and makes the shared state.

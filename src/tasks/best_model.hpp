@@ -21,7 +21,9 @@ class BestModel final : public Extension {
   /// Whether an evaluation has put a model there.
   bool has_saved() const noexcept { return iteration_ > 0; }
 
-  ExtendOptions defaults() const override { return {.priority = priority::snapshot + 1, .at_end = true}; }
+  ExtendOptions defaults() const override {
+    return {.priority = priority::snapshot + 1, .at_end = true, .lead_only = true};
+  }
   void initialize(Trainer& trainer) override;
   void run(Trainer& trainer) override;
   void serialize(Archive archive) override;

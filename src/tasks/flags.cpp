@@ -251,7 +251,10 @@ std::vector<Flag> of(TrainSettings& settings) {
       {"--save-every", number<std::int64_t>(settings.save_every), "Save a snapshot every N steps as well"},
       {"--keep-snapshots", number<std::int64_t>(settings.keep_snapshots),
        "How many of the newest to keep (default: 2)"},
-      {"--tensorboard", toggle(settings.tensorboard), "Write curves for TensorBoard too"}};
+      {"--tensorboard", toggle(settings.tensorboard), "Write curves for TensorBoard too"},
+      {"--sync-batch-norm", choice(settings.sync_batch_norm, true), "Under mpirun, normalize over all ranks (default)"},
+      {"--no-sync-batch-norm", choice(settings.sync_batch_norm, false), "Normalize each rank's part alone", false,
+       "--sync-batch-norm"}};
 }
 
 std::vector<Flag> of(ImageTrainOptions& options) {

@@ -66,9 +66,7 @@ TrainingJob job_for(const TrainSettings& settings, const std::pair<Dataset, Data
   };
   const std::int64_t eval_batch_size = settings.eval_batch_size.value_or(inference_batch_size(model));
   return {.task = Task::image_classification,
-          .updater = {batches,
-                      optimizer_for(judged.classifier),
-                      {.accumulation = settings.accumulation.value_or(1), .precision = settings.precision}},
+          .updater = {batches, optimizer_for(judged.classifier), tasks::updater_options(settings)},
           .evaluators = {{"validation", judged.evaluator_for(data.second, eval_batch_size, loader_threads)}},
           .final_evaluation = final_evaluation};
 }
@@ -199,14 +197,15 @@ Evaluation train_image_classification(const TrainSettings& settings, const Image
   tasks::RunFolder::check(settings);
   tasks::RunFolder::check_survives(settings, options.network.init);
   TrainSettings filled = settings;
-  const TrainingJob job = [&] {
+  const TrainingJob job = tasks::prepare_job(settings, {options.network.init}, [&] {
     try {
       return job_for(filled, options, Weights::loaded);
     } catch (const OutOfMemory&) {
-      plan_image_classification(settings, options);  // fails too, and can say what the whole run needs
+      // A plan fails too, and can say what the whole run needs. But the other ranks would not join in it.
+      if (settings.ranks.size() == 1) plan_image_classification(settings, options);
       throw;
     }
-  }();
+  });
   return tasks::run_job(filled, job);
 }
 

@@ -23,7 +23,8 @@ struct JudgedClassifier {
     return {Iterator{dataset,
                      {.batch_size = batch_size, .repeat = false, .shuffle = false, .loader_threads = loader_threads}},
             classifier,
-            {.before = [matrix = confusion] { matrix->clear(); }}};
+            {.before = [matrix = confusion] { matrix->clear(); },
+             .join = [matrix = confusion](const Communicator& ranks) { matrix->join(ranks); }}};
   }
 
   Evaluation evaluation(Metrics metrics, std::int64_t samples) const {

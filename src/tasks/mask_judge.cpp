@@ -4,6 +4,7 @@
 
 #include <renshu/ops/loss.hpp>
 #include <renshu/ops/reduction.hpp>
+#include <renshu/tensor/creation.hpp>
 #include <renshu/vision/image.hpp>
 
 #include "tasks/training_job.hpp"
@@ -109,6 +110,10 @@ Evaluator MaskJudge::evaluator(std::shared_ptr<Module> module, bool shows_progre
     for (const auto& [key, value] : state->metrics()) reported["main/" + key] = value;
     return reported;
   };
+  const auto join = [state = state_](const Communicator& ranks) {
+    state->confusion.join(ranks);
+    state->total_loss = ranks.sum(full({}, state->total_loss, DType::f64, Device::cpu())).item();
+  };
   const Device device = state_->model.device();
   return {one_by_one,
           std::move(module),
@@ -116,7 +121,8 @@ Evaluator MaskJudge::evaluator(std::shared_ptr<Module> module, bool shows_progre
            .step = [state = state_](const Batch& batch) { state->add(batch[0], batch[1]); },
            .before = before,
            .progress_bar = shows_progress,
-           .after = after}};
+           .after = after,
+           .join = join}};
 }
 
 bool MaskJudge::has_judged() const { return state_->has_judged; }

@@ -118,6 +118,7 @@ std::vector<fs::path> run_files(const fs::path& out) {
 }
 
 void RunFolder::check(const TrainSettings& settings) {
+  if (!settings.ranks.is_lead()) return;
   if (settings.out.empty()) throw ArgumentError{"--out is empty; name a folder for the run"};
   if (settings.resume && settings.overwrite) {
     throw ArgumentError{"--resume and --overwrite contradict each other; give one"};

@@ -229,18 +229,15 @@ tasks::TrainingJob job_for(NetworkTraining& training, SegmentationTrainOptions o
     evaluation.pictures = judge.pictures();
     return evaluation;
   };
-  return training.completed({.task = Task::segmentation,
-                             .updater = {batches,
-                                         optimizer,
-                                         {.loss = loss_of(model, optimizer, options, class_weights),
-                                          .accumulation = run.accumulation.value_or(1),
-                                          .precision = run.precision}},
-                             .evaluators = {{"validation", judge.evaluator(model.network, false)}},
-                             .final_evaluation = final_evaluation,
-                             .score = "miou",
-                             .own_settings = own_settings_file(options, model.config),
-                             .fixed_settings = {{"cell", cell_text(model.config.head.cell)}}},
-                            model);
+  return training.completed(
+      {.task = Task::segmentation,
+       .updater = {batches, optimizer, tasks::updater_options(run, loss_of(model, optimizer, options, class_weights))},
+       .evaluators = {{"validation", judge.evaluator(model.network, false)}},
+       .final_evaluation = final_evaluation,
+       .score = "miou",
+       .own_settings = own_settings_file(options, model.config),
+       .fixed_settings = {{"cell", cell_text(model.config.head.cell)}}},
+      model);
 }
 
 }  // namespace
@@ -250,7 +247,8 @@ Evaluation train_segmentation(const TrainSettings& settings, const SegmentationT
   NetworkTraining training{Task::segmentation, settings, options.network};
   tasks::RunFolder::check(settings);
   tasks::RunFolder::check_survives(settings, options.network.init);
-  const tasks::TrainingJob job = job_for(training, options, Weights::loaded);
+  const tasks::TrainingJob job =
+      tasks::prepare_job(settings, {options.network.init}, [&] { return job_for(training, options, Weights::loaded); });
   return tasks::run_job(training.settings(), job);
 }
 

@@ -53,6 +53,7 @@ SettingsFile::SettingsFile(const TrainSettings& settings, const SettingsFile& ow
   add_number("save-every", settings.save_every);
   add_number("keep-snapshots", settings.keep_snapshots);
   add_switch("tensorboard", settings.tensorboard);
+  add_switch("no-sync-batch-norm", !settings.sync_batch_norm);
   add_all(own);
 }
 

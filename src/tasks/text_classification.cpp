@@ -123,10 +123,20 @@ Evaluator evaluator_for(const std::shared_ptr<const TextSplit>& split,
     for (const auto& [key, value] : scoring.judge(split->rows, *outputs).metrics) metrics["main/" + key] = value;
     return metrics;
   };
+  const auto join = [outputs](const Communicator& ranks) {
+    const std::vector<std::string> all =
+        ranks.gather({reinterpret_cast<const char*>(outputs->data()), outputs->size() * sizeof(float)});
+    outputs->clear();
+    for (const std::string& bytes : all) {
+      const std::size_t start = outputs->size();
+      outputs->resize(start + bytes.size() / sizeof(float));
+      bytes.copy(reinterpret_cast<char*>(outputs->data() + start), bytes.size());
+    }
+  };
   return {Iterator{dataset_of(split),
                    {.batch_size = batch_size, .repeat = false, .shuffle = false, .collate = pack_examples}},
           network,
-          {.step = gather, .before = [outputs] { outputs->clear(); }, .after = judge}};
+          {.step = gather, .before = [outputs] { outputs->clear(); }, .after = judge, .join = join}};
 }
 
 /// Judges model/ as it is read back, which is how `renshu eval` will find it.
@@ -164,19 +174,16 @@ tasks::TrainingJob job_for(TextSettings& settings, Weights weights) {
     evaluators.emplace(evaluators.empty() ? "validation" : "validation_" + split.rows.name,
                        evaluator_for({splits, &split}, network, scoring, settings.run.eval_batch_size.value_or(0)));
   }
-  return {.task = Task::text_classification,
-          .updater = {batches,
-                      optimizer_for(network, settings),
-                      {.loss = loss_of(network),
-                       .accumulation = settings.run.accumulation.value_or(1),
-                       .precision = settings.run.precision}},
-          .evaluators = std::move(evaluators),
-          .save_model = [model](const fs::path& folder, std::int64_t iteration) { model.save(folder, iteration); },
-          .final_evaluation = [=](Trainer& trainer) { return evaluate_saved(settings, trainer, *splits, scoring); },
-          .score = data.labels.empty() ? "pearson" : "accuracy",
-          .best_metric = settings.own.best_metric == tasks::keep_last_model ? "" : settings.own.best_metric,
-          .own_settings = own_settings_file(settings),
-          .fixed_settings = fixed_settings(settings, data.labels, network->encoder.config())};
+  return {
+      .task = Task::text_classification,
+      .updater = {batches, optimizer_for(network, settings), tasks::updater_options(settings.run, loss_of(network))},
+      .evaluators = std::move(evaluators),
+      .save_model = [model](const fs::path& folder, std::int64_t iteration) { model.save(folder, iteration); },
+      .final_evaluation = [=](Trainer& trainer) { return evaluate_saved(settings, trainer, *splits, scoring); },
+      .score = data.labels.empty() ? "pearson" : "accuracy",
+      .best_metric = settings.own.best_metric == tasks::keep_last_model ? "" : settings.own.best_metric,
+      .own_settings = own_settings_file(settings),
+      .fixed_settings = fixed_settings(settings, data.labels, network->encoder.config())};
 }
 
 }  // namespace
@@ -187,7 +194,8 @@ Evaluation train_text_classification(const TrainSettings& settings, const TextTr
   for (const std::string& source : {options.model_config, options.tokenizer}) {
     tasks::RunFolder::check_survives(filled.run, source);
   }
-  const tasks::TrainingJob job = job_for(filled, Weights::loaded);
+  const tasks::TrainingJob job = tasks::prepare_job(settings, {options.model_config, options.tokenizer},
+                                                    [&] { return job_for(filled, Weights::loaded); });
   return tasks::run_job(filled.run, job);
 }
 

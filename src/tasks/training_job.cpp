@@ -57,7 +57,7 @@ class Origin final : public Extension {
 class ProgressCall final : public Extension {
  public:
   explicit ProgressCall(std::function<bool(const Metrics&)> call) : call_(std::move(call)) {}
-  ExtendOptions defaults() const override { return {.priority = priority::snapshot + 1}; }
+  ExtendOptions defaults() const override { return {.priority = priority::snapshot + 1, .lead_only = true}; }
   void initialize(Trainer& trainer) override { first_ = trainer.iteration(); }
   void run(Trainer& trainer) override {
     if (trainer.iteration() == first_) return;  // the turn on which it stopped an earlier run
@@ -161,6 +161,23 @@ void resume(Trainer& trainer, const std::filesystem::path& snapshot) {
   }
 }
 
+void open_run(const TrainSettings& settings, const TrainingJob& job, Trainer& trainer, const RunFolder& folder) {
+  check_room_for_run(settings, trainer);
+  keep_device(true);
+  throw_if_interrupted();
+  if (settings.overwrite) folder.clear(settings);
+  write_file(settings.out / run_file::settings, SettingsFile{settings, job.own_settings}.toml(job.task));
+  // With a snapshot of its own, a run that began from another folder's can be resumed like any other.
+  if (trainer.iteration() > 0 && Snapshot{}.files_in(settings.out).empty()) {
+    trainer.save(settings.out / fmt::format("snapshot_iter_{}", trainer.iteration()));
+  }
+  warn_of_slow_precision(settings);
+  if (settings.ranks.size() > 1) {
+    say(fmt::format("{} ranks share each batch of {}; the first is on {}, with {}", settings.ranks.size(),
+                    settings.batch_size.value_or(0), to_string(settings.device), counted(thread_count(), "thread")));
+  }
+}
+
 /// The trainer's last snapshot holds everything by now, so an interruption has only to be reported.
 Evaluation finish(const TrainSettings& settings, const TrainingJob& job, Trainer& trainer) {
   const PhaseScope phase{Phase::finishing};
@@ -235,6 +252,24 @@ void refuse_unknown_model(Task task, const std::filesystem::path& model) {
                                   model.filename().string(), model.string(), fmt::join(names, ", "))};
 }
 
+UpdaterOptions updater_options(const TrainSettings& settings, LossFunction loss) {
+  return {.loss = std::move(loss),
+          .accumulation = settings.accumulation.value_or(1),
+          .precision = settings.precision,
+          .ranks = settings.ranks,
+          .sync_batch_norm = settings.sync_batch_norm};
+}
+
+TrainingJob prepare_job(const TrainSettings& settings, std::vector<std::string> sources,
+                        const std::function<TrainingJob()>& make) {
+  sources.push_back(settings.model);
+  if (std::ranges::none_of(sources, is_hub_id)) return make();
+  if (!settings.ranks.is_lead()) settings.ranks.barrier();
+  TrainingJob job = make();
+  if (settings.ranks.is_lead()) settings.ranks.barrier();
+  return job;
+}
+
 MemoryPlan plan_job(const TrainSettings& settings, const TrainingJob& job) {
   Trainer trainer = trainer_for(settings, job);
   if (settings.resume) resume(trainer, *settings.resume);
@@ -247,23 +282,15 @@ Evaluation run_job(const TrainSettings& settings, const TrainingJob& job) {
   Trainer trainer = trainer_for(settings, job);
   // A new run that cannot fit leaves no folder. A resumed one must first learn its split from the snapshot.
   if (!settings.resume) fit_to_memory(trainer);
-  const RunFolder folder{settings};
+  std::optional<RunFolder> folder;
+  if (settings.ranks.is_lead()) folder.emplace(settings);
   if (settings.resume) {
     resume(trainer, *settings.resume);
     fit_to_memory(trainer);
   }
-  check_room_for_run(settings, trainer);
-  keep_device(true);
-  throw_if_interrupted();
-  if (settings.overwrite) folder.clear(settings);
-  write_file(settings.out / run_file::settings, SettingsFile{settings, job.own_settings}.toml(job.task));
-  // With a snapshot of its own, a run that began from another folder's can be resumed like any other.
-  if (trainer.iteration() > 0 && Snapshot{}.files_in(settings.out).empty()) {
-    trainer.save(settings.out / fmt::format("snapshot_iter_{}", trainer.iteration()));
-  }
-  warn_of_slow_precision(settings);
+  if (folder) open_run(settings, job, trainer, *folder);
   train(trainer, job);
-  return finish(settings, job, trainer);
+  return folder ? finish(settings, job, trainer) : Evaluation{};
 }
 
 }  // namespace renshu::tasks

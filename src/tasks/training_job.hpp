@@ -27,6 +27,13 @@ int loader_threads();
 /// Throws the error for a `--model` that is neither built in, nor a path, nor a Hub id.
 [[noreturn]] void refuse_unknown_model(Task task, const std::filesystem::path& model);
 
+/// What every task's updater is told.
+UpdaterOptions updater_options(const TrainSettings& settings, LossFunction loss = {});
+
+/// Calls `make`. If the model or one of `sources` is on the Hub the lead goes first, so that it is the one to download.
+TrainingJob prepare_job(const TrainSettings& settings, std::vector<std::string> sources,
+                        const std::function<TrainingJob()>& make);
+
 /// The memory that `run_job` would need, once it has split its batches to fit.
 MemoryPlan plan_job(const TrainSettings& settings, const TrainingJob& job);
 

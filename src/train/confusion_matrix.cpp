@@ -1,9 +1,11 @@
 #include <algorithm>
 #include <tuple>
 
+#include <renshu/distributed/communicator.hpp>
 #include <renshu/train/confusion_matrix.hpp>
 
 #include "core/format.hpp"
+#include "distributed/plain_bytes.hpp"
 #include "tensor/observers.hpp"
 
 namespace renshu {
@@ -69,6 +71,23 @@ void ConfusionMatrix::add(const Tensor& predictions, const Tensor& labels) {
     ++(dense_.empty() ? sparse_[cell] : dense_[static_cast<std::size_t>(cell)]);
   });
   total_ += added;
+}
+
+void ConfusionMatrix::join(const Communicator& ranks) {
+  std::string own;
+  for (const Confusion& pair : occurring_pairs()) detail::append_plain(own, pair);
+  const std::vector<std::string> all = ranks.gather(own);
+  clear();
+  for (std::string_view left : all) {
+    while (!left.empty()) {
+      const auto [label, prediction, times] = detail::take_plain<Confusion>(left);
+      check_class(label, classes_, "label");
+      check_class(prediction, classes_, "prediction");
+      const std::int64_t cell = label * classes_ + prediction;
+      (dense_.empty() ? sparse_[cell] : dense_[static_cast<std::size_t>(cell)]) += times;
+      total_ += times;
+    }
+  }
 }
 
 void ConfusionMatrix::clear() noexcept {

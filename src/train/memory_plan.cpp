@@ -124,6 +124,14 @@ void fit_last(Stages& stages, std::int64_t budget, bool is_new_run) {
   stage.is_split = true;
 }
 
+/// Ranks take their passes together, so the one with the least memory decides.
+void agree_on_split(Stage& training, const Communicator& ranks) {
+  for (const std::string& size : ranks.gather(std::to_string(training.size))) {
+    training.size = std::min<std::int64_t>(training.size, std::stoll(size));
+  }
+  training.is_split = training.is_split || training.size < training.workload.batch_size();
+}
+
 void apply_split(Stage& stage, bool is_training, const MemoryBudget& budget) {
   if (!stage.is_split) return;
   const std::int64_t before = stage.workload.pass_size();
@@ -154,6 +162,7 @@ MemoryPlan fit_to_memory(Trainer& trainer) {
     stages.push_back(std::move(stage));
     fit_last(stages, budget.tensor_bytes, trainer.iteration() == 0);
   }
+  agree_on_split(stages.front(), trainer.updater().ranks());
   for (Stage& stage : stages) apply_split(stage, &stage == stages.data(), budget);
   MemoryPlan plan = plan_for(stages);
   const std::string lines = to_string(plan);

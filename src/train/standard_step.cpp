@@ -3,14 +3,17 @@
 #include <renshu/ops/arithmetic.hpp>
 #include <renshu/ops/comparison.hpp>
 #include <renshu/optim/non_finite_watch.hpp>
+#include <renshu/tensor/creation.hpp>
 
 #include "core/random_state.hpp"
 #include "data/iterator_access.hpp"
+#include "distributed/gradient_exchange.hpp"
 #include "optim/non_finite.hpp"
 #include "optim/step_checks.hpp"
 #include "tensor/deferred_checks.hpp"
 #include "tensor/observers.hpp"
 #include "train/batch_loss.hpp"
+#include "train/data_parallel.hpp"
 #include "train/rehearsal.hpp"
 
 namespace renshu::detail {
@@ -93,27 +96,37 @@ class Step {
       random_before_batch_ = random_state();
       if (!iterator_.is_mid_batch()) --left;
       has_several_ = has_several_ || left > 0;
-      const Tensor count = pass();
+      const Tensor count = pass(left == 0 && options_->ranks.size() > 1);
       total_count = total_count.defined() ? total_count + count : count;
       // The optimizer checks the last, but by then an earlier batch could no longer be repeated.
       if (left > 0 && !scaler_) check_gradients();
     }
     if (!has_several_) return;
+    total_count = options_->ranks.sum(total_count.reshape({}));
     const Tensor divisor = where(total_count == 0, 1, total_count).reshape({});
     for (const Tensor& parameter : optimizer_.model()->parameters()) {
       if (Tensor grad = parameter.grad(); grad.defined()) grad /= divisor.to(grad.dtype()).to(grad.device());
     }
   }
 
-  /// Forward and backward. Returns the count of valid targets.
-  Tensor pass() {
+  /// Forward and backward, and perhaps the sum of the gradients over the ranks. Returns the count of valid targets.
+  Tensor pass(bool exchanges = false) {
     Observation reported;
     const ReportScope scope{reported, {.weight = static_cast<double>(batch_.size())}};
-    const auto [mean, count] = compute_loss(options_->loss, batch_, reported);
+    auto [mean, count] = compute_loss(options_->loss, batch_, reported);
     check_loss(number(), mean);
+    if (gave_stand_in(iterator_)) {
+      count = zeros_like(count);
+      discount(reported);
+    }
+    std::optional<GradientExchange> exchange;
+    if (exchanges) exchange.emplace(options_->ranks, optimizer_.model()->parameters());
     // The total count is known only after the last batch, so several batches add up sums and divide once.
-    const Tensor weight = has_several_ ? count.reshape(mean.shape()) : Tensor{};
+    Tensor weight = has_several_ ? count : Tensor{};
+    if (exchanges && !has_several_) weight = divided(count, options_->ranks.sum(count));
+    if (weight.defined()) weight = weight.reshape(mean.shape());
     scaler_ ? scaler_->backward(mean, weight) : mean.backward({.grad = weight});
+    if (exchange) exchange->finish();
     merge(joined_, reported);
     return count;
   }
@@ -127,6 +140,7 @@ class Step {
   void trace_last_batch() {
     optimizer_.zero_grad();
     set_random_state(random_before_batch_);
+    const SharedStatisticsScope alone{{}};  // the other ranks may have met no error
     const NonFiniteWatch watch{*optimizer_.model()};
     pass();
     check_gradients();

@@ -1,5 +1,10 @@
+#include <array>
+
+#include <renshu/distributed/communicator.hpp>
 #include <renshu/io/archive.hpp>
 #include <renshu/train/summary.hpp>
+
+#include "distributed/plain_bytes.hpp"
 
 namespace renshu {
 namespace {
@@ -29,6 +34,26 @@ void Summary::add(const std::string& key, const Reported& reported) {
   Total& total = totals_[key];
   total.unread.push_back(reported);
   if (total.unread.size() >= most_unread) total.read();
+}
+
+void Summary::join(const Communicator& ranks) {
+  if (ranks.size() == 1) return;
+  std::string own;
+  for (auto& [key, total] : totals_) {
+    total.read();
+    detail::append_plain(own, std::array{total.weighted_sum, total.weight});
+    own += key + '\0';
+  }
+  clear();
+  for (const std::string& bytes : ranks.gather(own)) {
+    for (std::string_view left = bytes; !left.empty();) {
+      const auto [weighted_sum, weight] = detail::take_plain<std::array<double, 2>>(left);
+      const std::string key{left.substr(0, left.find('\0'))};
+      left.remove_prefix(key.size() + 1);
+      totals_[key].weighted_sum += weighted_sum;
+      totals_[key].weight += weight;
+    }
+  }
 }
 
 Metrics Summary::means() {

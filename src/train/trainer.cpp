@@ -12,6 +12,7 @@
 #include "core/format.hpp"
 #include "core/interruption_state.hpp"
 #include "core/random_state.hpp"
+#include "distributed/communicator_state.hpp"
 #include "train/non_finite.hpp"
 #include "train/trainer_state.hpp"
 
@@ -42,7 +43,8 @@ class Run {
   void train() {
     detail::note_iteration(trainer_.iteration());
     if (!state_.resumed) detail::note_snapshot({});
-    make_folder(trainer_.out());
+    if (ranks_.is_lead()) make_folder(trainer_.out());
+    detail::share_clock(state_);
     for (ExtensionEntry& entry : state_.entries) {
       ++initialized_;
       call(entry, &Extension::initialize);
@@ -58,8 +60,9 @@ class Run {
                                  trainer_.out(), trainer_.iteration()));
     }
     while (true) {
-      if (const auto signal = detail::take_interruption()) detail::save_and_leave(trainer_, state_, *signal);
-      if (done || state_.stop_requested) break;
+      const auto [signal, stop] = detail::take_requests(state_);
+      if (signal) detail::save_and_leave(trainer_, state_, *signal);
+      if (done || stop) break;
       update();
       done = run_extensions();
     }
@@ -69,9 +72,10 @@ class Run {
 
   /// Tells every extension that the run is over. Returns the first error: the one given, or else a finalizer's.
   std::exception_ptr end(std::exception_ptr error) {
+    if (error && !trainer_.is_interrupted()) detail::abandon(ranks_);
     const std::span started{state_.entries.data(), initialized_};
     for (ExtensionEntry& entry : started) {
-      if (error && !trainer_.is_interrupted())
+      if (error && !trainer_.is_interrupted() && !entry.is_idle)
         attempt(entry, error, [&] { entry.extension->on_error(trainer_, error); });
     }
     for (ExtensionEntry& entry : started) attempt(entry, error, [&] { call(entry, &Extension::finalize); });
@@ -81,6 +85,7 @@ class Run {
  private:
   template <class Method>
   void call(ExtensionEntry& entry, Method method) {
+    if (entry.is_idle) return;
     const detail::RandomScope random{RandomStream{current_seed(), entry.extension->name()}.fork(trainer_.iteration())};
     ((*entry.extension).*method)(trainer_);
   }
@@ -108,23 +113,29 @@ class Run {
     const std::int64_t run_before = entry.last_run;
     if (!trainer_.is_closing()) entry.last_run = trainer_.iteration();
     try {
-      const detail::InterruptibleScope interruptible{entry.priority != priority::snapshot};
+      // One rank cannot give up alone.
+      const detail::InterruptibleScope interruptible{entry.priority != priority::snapshot && ranks_.size() == 1};
       call(entry, &Extension::run);
     } catch (const Interrupted& interruption) {
       if (entry.priority == priority::snapshot) throw;
+      if (entry.lead_only && ranks_.size() > 1) {
+        request_interruption(interruption.signal());
+        return;
+      }
       entry.last_run = run_before;
       detail::save_and_leave(trainer_, state_, interruption.signal());
     }
   }
 
   bool is_due(ExtensionEntry& entry) {
+    if (entry.is_idle) return false;
     entry.extension->observe(trainer_);
     return entry.trigger->fires(trainer_);
   }
 
   void open() {
     for (ExtensionEntry& entry : state_.entries) {
-      if (!entry.at_start || entry.last_run == 0) continue;
+      if (entry.is_idle || !entry.at_start || entry.last_run == 0) continue;
       entry.extension->observe(trainer_);
       run(entry);
     }
@@ -135,6 +146,7 @@ class Run {
     detail::note_iteration(trainer_.iteration() + 1);
     state_.observation.clear();
     state_.updater.update();
+    detail::share_clock(state_);
     for (ExtensionEntry& entry : state_.entries) entry.turn = Turn::unasked;
   }
 
@@ -165,19 +177,26 @@ class Run {
     state_.stage = TrainerStage::closing;
     for (auto& [key, reported] : state_.observation) reported.is_counted = true;
     bool any_ran = false;
+    bool any_ran_everywhere = false;
     for (ExtensionEntry& entry : state_.entries) {
-      const bool is_stale = entry.last_run != trainer_.iteration() || (any_ran && entry.priority < priority::editor);
-      if (!entry.at_end || !is_stale || !entry.trigger->fires_at_end(trainer_).value_or(entry.at_end_was_asked)) {
+      // What the lead has done alone must not make it repeat, alone, what the ranks do together.
+      const bool follows_news = entry.lead_only || ranks_.size() == 1 ? any_ran : any_ran_everywhere;
+      const bool is_stale =
+          entry.last_run != trainer_.iteration() || (follows_news && entry.priority < priority::editor);
+      if (entry.is_idle || !entry.at_end || !is_stale ||
+          !entry.trigger->fires_at_end(trainer_).value_or(entry.at_end_was_asked)) {
         continue;
       }
       run(entry);
       any_ran = true;
+      any_ran_everywhere = any_ran_everywhere || !entry.lead_only;
     }
     for (auto& [key, reported] : state_.observation) reported.is_counted = false;
   }
 
   Trainer& trainer_;
   TrainerState& state_;
+  Communicator ranks_ = trainer_.ranks();
   std::size_t initialized_ = 0;
   PhaseScope phase_{Phase::extensions};
   detail::InterruptibleScope interruptible_{false};  // half a step cannot be saved
@@ -219,6 +238,7 @@ Extension& Trainer::add(std::unique_ptr<Extension> extension, ExtendOptions opti
   for (int copy = 1; find<Extension>(extension->name_) != nullptr; ++copy) {
     extension->name_ = detail::format("{}_{}", wanted, copy);
   }
+  const bool lead_only = options.lead_only.value_or(defaults.lead_only.value_or(false));
   const auto place =
       std::ranges::find_if(state_->entries, [rank](const ExtensionEntry& entry) { return entry.priority < rank; });
   return *state_->entries
@@ -227,7 +247,9 @@ Extension& Trainer::add(std::unique_ptr<Extension> extension, ExtendOptions opti
                               .priority = rank,
                               .at_start = options.at_start.value_or(defaults.at_start.value_or(false)),
                               .at_end = options.at_end.value_or(defaults.at_end.value_or(false)),
-                              .at_end_was_asked = options.at_end == true})
+                              .at_end_was_asked = options.at_end == true,
+                              .lead_only = lead_only,
+                              .is_idle = lead_only && !ranks().is_lead()})
               ->extension;
 }
 
@@ -245,7 +267,8 @@ void Trainer::run() {
     error = std::current_exception();
   }
   error = run.end(error);
-  state_->banked_seconds = elapsed_time();
+  state_->banked_seconds = own_seconds(*state_);
+  state_->leads_seconds.reset();
   state_->running_since.reset();
   state_->stage = TrainerStage::ended;
   if (error) std::rethrow_exception(error);
@@ -255,11 +278,7 @@ void Trainer::request_stop() noexcept { state_->stop_requested = true; }
 
 StandardUpdater Trainer::updater() const { return state_->updater; }
 
-double Trainer::elapsed_time() const {
-  const auto& since = state_->running_since;
-  return state_->banked_seconds +
-         (since ? std::chrono::duration<double>(std::chrono::steady_clock::now() - *since).count() : 0);
-}
+double Trainer::elapsed_time() const { return state_->leads_seconds.value_or(own_seconds(*state_)); }
 
 std::optional<double> Trainer::progress() const {
   const auto& stop = state_->options.stop;

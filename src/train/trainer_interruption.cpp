@@ -56,7 +56,10 @@ void save_and_leave(Trainer& trainer, TrainerState& state, int signal) {
   state.is_cut_short = true;
   const std::string stopped = format("{} at iteration {}", interruption_text(signal), trainer.iteration());
   try {
-    throw Interrupted{format("{}, and {}", stopped, save_progress(trainer, state)), signal};
+    // The other ranks wait, since a launcher kills all once the first has left.
+    const Communicator ranks = trainer.ranks();
+    const std::string outcome = ranks.gather(ranks.is_lead() ? save_progress(trainer, state) : "").front();
+    throw Interrupted{format("{}, and {}", stopped, outcome), signal};
   } catch (const OutputError& error) {
     fail<OutputError>("{}, but {}", stopped, error.what());
   }

@@ -124,6 +124,7 @@ std::vector<std::filesystem::path> snapshots_of(const Trainer& trainer, detail::
 
 void Trainer::save(const std::filesystem::path& snapshot) {
   detail::raise_deferred_failures(state_->updater);
+  if (!ranks().is_lead()) return;
   double elapsed = elapsed_time();
   Bundle bundle = Archive::save([&](Archive archive) { serialize(archive, *this, *state_, elapsed); });
   bundle.texts.emplace(version_key, format_version);

@@ -18,7 +18,9 @@ struct ExtensionEntry {
   int priority;
   bool at_start;
   bool at_end;
-  bool at_end_was_asked;       ///< By the caller of `extend`, rather than by the extension's defaults.
+  bool at_end_was_asked;  ///< By the caller of `extend`, rather than by the extension's defaults.
+  bool lead_only;
+  bool is_idle;                ///< On this rank, because the lead does its work.
   std::int64_t last_run = -1;  ///< The iteration. Runs at the end do not count, so a resumed run knows nothing of them.
   Turn turn = Turn::over;
 };
@@ -39,7 +41,26 @@ struct TrainerState {
   std::atomic<bool> stop_requested = false;
   double banked_seconds = 0;
   std::optional<std::chrono::steady_clock::time_point> running_since;
+  std::optional<double> leads_seconds;  ///< While several ranks run.
 };
+
+/// What the ranks of a run must act on together.
+struct Consensus {
+  std::optional<int> signal;  ///< Of a request for an interruption, which has been taken.
+  bool stop = false;
+};
+
+/// Takes the requests that any rank has had.
+Consensus take_requests(TrainerState& state);
+
+/// Takes a request for an interruption from any rank.
+std::optional<int> take_interruption(const Communicator& ranks);
+
+/// Sets all ranks' clocks by the lead's.
+void share_clock(TrainerState& state);
+
+/// The seconds spent in `run`, by this process's clock.
+double own_seconds(const TrainerState& state);
 
 /// The first Snapshot of the whole trainer that saves regularly, rather than on a condition; or null.
 const ExtensionEntry* regular_snapshot(const Trainer& trainer, TrainerState& state);

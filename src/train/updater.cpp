@@ -6,7 +6,10 @@
 #include <renshu/train/updater.hpp>
 
 #include "core/format.hpp"
+#include "data/iterator_access.hpp"
+#include "optim/optimizer_state.hpp"
 #include "train/batch_loss.hpp"
+#include "train/data_parallel.hpp"
 #include "train/hand_on.hpp"
 #include "train/mixed_precision.hpp"
 #include "train/standard_step.hpp"
@@ -23,6 +26,7 @@ struct StandardUpdater::State {
   std::int64_t iteration = 0;
   bool is_new_epoch = false;
   bool warned_of_mode = false;
+  bool are_ranks_aligned = false;
   ReportScope* step_scope = nullptr;  ///< While a step runs.
 };
 
@@ -73,6 +77,19 @@ StandardUpdater::StandardUpdater(std::map<std::string, Iterator> iterators, std:
   for (const auto& [name, model] : models()) {
     if (settings.device) model->to(*settings.device);
   }
+  if (settings.ranks.size() == 1) return;
+  for (const auto& [name, batches] : state_->iterators) {
+    detail::IteratorAccess::set_share(batches, {.rank = settings.ranks.rank(), .ranks = settings.ranks.size()});
+  }
+  if (!settings.step) return;
+  for (auto& [name, trained] : state_->optimizers) {
+    detail::OptimizerAccess::state(trained).share_gradients = [weak = std::weak_ptr{state_}](Module& model) {
+      const std::shared_ptr<State> state = weak.lock();
+      if (state && state->step_scope != nullptr) {
+        detail::average_gradients(model, state->iterators.at("main"), state->options.ranks);
+      }
+    };
+  }
 }
 
 void StandardUpdater::update() {
@@ -84,18 +101,23 @@ void StandardUpdater::update() {
     log_message(LogLevel::warn, "train",
                 "the model is being trained in evaluation mode, without dropout; call train() on it");
   }
+  const bool has_ranks = options.ranks.size() > 1;
+  if (has_ranks && !std::exchange(state_->are_ranks_aligned, true)) detail::align_ranks(*this, options.ranks);
   const std::int64_t epoch_before = epoch();
   Observation reported;
   {
     ReportScope scope{reported, {.models = models()}};
     const Lending lending{state_->step_scope, scope};
     const PrecisionScope precision{options.precision};
+    const detail::RankScope as_one_rank{options, iterator()};
     if (options.step) {
       options.step(*this);
+      if (detail::gave_stand_in(iterator())) detail::discount(reported);
     } else {
       detail::standard_step(*this, options);
     }
   }
+  if (has_ranks) detail::join_observations(reported, options.ranks, detail::device_of_model(*models().begin()->second));
   // The weights have changed, so nothing from here on may fail.
   detail::hand_on(std::move(reported));
   ++state_->iteration;
@@ -115,7 +137,8 @@ detail::Workload detail::WorkloadAccess::of(const StandardUpdater& updater) {
           .converter = options.converter,
           .pass = pass,
           .optimizer = updater.optimizer(),
-          .accumulation = options.accumulation};
+          .accumulation = options.accumulation,
+          .ranks = options.ranks.size()};
 }
 
 Batch StandardUpdater::next_batch(const std::string& name) {
@@ -142,6 +165,8 @@ std::map<std::string, std::shared_ptr<Module>> StandardUpdater::models() const {
   for (const auto& [name, optimizer] : state_->optimizers) found[name] = optimizer.model();
   return found;
 }
+
+Communicator StandardUpdater::ranks() const { return state_->options.ranks; }
 
 std::int64_t StandardUpdater::iteration() const { return state_->iteration; }
 

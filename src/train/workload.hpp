@@ -21,11 +21,14 @@ struct Workload {
   std::function<void(const Batch&)> pass;  ///< Forward and, in training, backward.
   std::optional<Optimizer> optimizer{};    ///< In training.
   std::int64_t accumulation = 1;
+  std::int64_t ranks = 1;  ///< That share each batch.
 
-  /// An iterator that does not repeat gives no more than its data.
+  /// This rank's part. An iterator that does not repeat gives no more than its data.
   std::int64_t batch_size() const {
     const std::int64_t size = iterator.options().batch_size;
-    return iterator.options().repeat ? size : std::min(size, iterator.dataset().known_size().value_or(size));
+    const std::int64_t whole =
+        iterator.options().repeat ? size : std::min(size, iterator.dataset().known_size().value_or(size));
+    return (whole - 1) / ranks + 1;
   }
   /// The most examples in one pass.
   std::int64_t pass_size() const {

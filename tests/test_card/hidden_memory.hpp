@@ -29,7 +29,7 @@ class HiddenMemory {
   void translate(backend::ChannelNorm& a) const { each(a.coefficients, a.residual); }
   void translate(backend::BatchStatistics& a) const { each(a.input, a.weight, a.bias, a.running_mean, a.running_var); }
   void translate(backend::BatchNormGradient& a) const {
-    each(a.input_grad, a.residual_grad, a.grad, a.input, a.result);
+    each(a.input_grad, a.residual_grad, a.grad, a.input, a.result, a.batch_means);
   }
   void translate(backend::AxisMap& a) const { each(a.starts, a.offsets, a.weights); }
   void translate(backend::Resampling& a) const { each(a.down, a.across); }

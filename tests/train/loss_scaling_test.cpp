@@ -20,7 +20,7 @@ Bundle saved_state(Saved& object) {
   return state;
 }
 
-void expect_same_tensors(const Bundle& actual, const Bundle& expected) {
+void expect_same_state(const Bundle& actual, const Bundle& expected) {
   ASSERT_EQ(actual.tensors.size(), expected.tensors.size());
   for (const auto& [name, value] : expected.tensors) EXPECT_TRUE(same_bits(actual.tensors.at(name), value)) << name;
 }
@@ -43,7 +43,7 @@ TEST(LossScaling, AnInjectedOverflowSkipsTheStepAndLowersTheScale) {
   EXPECT_EQ(updater.iteration(), 2);
   EXPECT_EQ(hook_calls, 1);
   EXPECT_TRUE(same_bits(model->weight, weight));
-  expect_same_tensors(saved_state(optimizer), averages);
+  expect_same_state(saved_state(optimizer), averages);
 
   updater.update();
   EXPECT_EQ(optimizer.steps(), 2);
@@ -146,7 +146,7 @@ TEST(LossScaling, ResumesToTheBitWhileTheScaleMoves) {
   EXPECT_GT(half_way.tensors.at("loss_scaler/skipped_steps").item(), 0);
   EXPECT_GT(unbroken.tensors.at("loss_scaler/skipped_steps").item(),
             half_way.tensors.at("loss_scaler/skipped_steps").item());
-  expect_same_tensors(run(20, true), unbroken);
+  expect_same_state(run(20, true), unbroken);
 }
 
 TEST(LossScaling, ARunMayGoOnInAnotherPrecision) {

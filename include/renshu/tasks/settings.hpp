@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include <renshu/backend/device.hpp>
+#include <renshu/distributed/communicator.hpp>
 #include <renshu/io/model_files.hpp>
 #include <renshu/tasks/results.hpp>
 #include <renshu/tensor/precision.hpp>
@@ -53,6 +54,10 @@ struct TrainSettings {
   /// `Interrupted`.
   std::function<bool(const Metrics&)> progress{};
   Precision precision = Precision::f32;  ///< Of the training steps. Evaluation and the saved model are f32.
+  /// The processes that train together. They must see the same files. Only the lead writes, calls `progress`, and
+  /// returns the scores.
+  Communicator ranks{};
+  bool sync_batch_norm = true;  ///< With several ranks, batch norm works on the whole batch rather than on each part.
 };
 
 /// Whether `name` is that of a built-in model, such as "mlp". Any other is taken as a path or a Hub id.

@@ -9,6 +9,8 @@
 
 namespace renshu {
 
+class Communicator;
+
 /// How well one class was recognized. Each score is from 0 to 1, and is 0 where its divisor is.
 struct ClassScores {
   double precision = 0;        ///< The share of its predictions that were right.
@@ -38,6 +40,8 @@ class RENSHU_API ConfusionMatrix {
   /// Counts integer tensors of one shape. If a value is no class it throws IndexError, and counts nothing. Tensors on
   /// the meta device have no values to count.
   void add(const Tensor& predictions, const Tensor& labels);
+  /// Adds what the other ranks have counted. All call it.
+  void join(const Communicator& ranks);
   /// Starts again.
   void clear() noexcept;
 

@@ -26,6 +26,8 @@ struct ExtendOptions {
   /// Also runs when the run ends, unless it has just run. A reader runs again if an extension before it did. As a
   /// default of the extension's own, it holds only under an interval or best-value trigger.
   std::optional<bool> at_end{};
+  /// Of several ranks only the lead has it, as befits one that prints or writes. By default all do.
+  std::optional<bool> lead_only{};
 };
 
 /// Something that a trainer does between iterations. Its random numbers depend on the seed, its name and the

@@ -8,6 +8,8 @@
 
 namespace renshu {
 
+class Communicator;
+
 /// Weighted means of reported values, each over the iterations in which it appeared.
 class RENSHU_API Summary {
  public:
@@ -15,6 +17,8 @@ class RENSHU_API Summary {
   void add(const Observation& observation);
   /// Adds one value, if it has one element and has not been counted.
   void add(const std::string& key, const Reported& reported);
+  /// Adds what the other ranks have added. All call it.
+  void join(const Communicator& ranks);
   /// The mean of each key. A key whose weights were all zero is left out.
   Metrics means();
   /// Whether nothing has been added.

@@ -51,24 +51,29 @@ class RENSHU_API Trainer {
   /// and the one before it is tried; if all are damaged it throws InputError.
   bool resume_if_possible();
   /// Writes a snapshot: an npz file with all that is needed to go on to the same bits. An extension that calls it
-  /// must have `priority::snapshot`, or the file misses what later ones do in that iteration.
+  /// must have `priority::snapshot`, or the file misses what later ones do in that iteration. Of several ranks
+  /// only the lead writes.
   void save(const std::filesystem::path& snapshot);
 
   /// Trains. It can be called once. An exception reaches the caller, after each extension's `on_error` and `finalize`.
   /// After `request_interruption`, or a signal under a `SignalScope`, it saves a snapshot and throws `Interrupted`.
   void run();
-  /// Ends the run, as if its limit had been reached, after the current iteration. Safe from any thread.
+  /// Ends the run, as if its limit had been reached, after the current iteration. Safe from any thread,
+  /// and enough on one rank.
   void request_stop() noexcept;
 
   /// The updater.
   StandardUpdater updater() const;
+  /// The processes that train together, which are the updater's.
+  Communicator ranks() const { return updater().ranks(); }
   /// The number of finished iterations.
   std::int64_t iteration() const { return updater().iteration(); }
   /// The number of finished epochs.
   std::int64_t epoch() const { return updater().epoch(); }
   /// That plus the finished share of the current one.
   double epoch_detail() const { return updater().epoch_detail(); }
-  /// The seconds spent in `run`, including those before a resume.
+  /// The seconds spent in `run`, including those before a resume. Several ranks all have the lead's, as of the last
+  /// update, so that their triggers agree.
   double elapsed_time() const;
   /// How far the run has come, from 0 to 1, if its stop trigger can tell.
   std::optional<double> progress() const;

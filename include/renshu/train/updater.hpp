@@ -8,6 +8,7 @@
 #include <string>
 
 #include <renshu/data/iterator.hpp>
+#include <renshu/distributed/communicator.hpp>
 #include <renshu/optim/loss_scaler.hpp>
 #include <renshu/optim/optimizer.hpp>
 #include <renshu/tensor/precision.hpp>
@@ -36,6 +37,9 @@ struct UpdaterOptions {
   /// Scales the standard step's loss, and is saved in snapshots. fp16 gets one by default. A `step` must call it
   /// itself.
   std::optional<LossScaler> loss_scaler{};
+  /// Trains together with other processes. Each takes its part of every batch, and all make the same update.
+  Communicator ranks{};
+  bool sync_batch_norm = true;  ///< With several ranks, batch norm works on the whole batch rather than on each part.
 };
 
 /// Does one iteration of training: batch, loss, gradients, update. A cheap handle: copies share one state.
@@ -60,6 +64,8 @@ class RENSHU_API StandardUpdater {
   Optimizer optimizer(const std::string& name = "main") const;
   /// The optimizers' models, by their names.
   std::map<std::string, std::shared_ptr<Module>> models() const;
+  /// The processes that train together.
+  Communicator ranks() const;
 
   /// The number of finished iterations.
   std::int64_t iteration() const;

@@ -96,8 +96,10 @@ void write_coefficients(const View& out, const BatchStatistics& statistics) {
   }
 }
 
+/// Returns what the statistics add to the input's gradient: a slope for each channel, and then a level.
 template <class T>
-void write_gradients(const View& parameter_grads, const BatchNormGradient& arrays, const ChannelNorm& norm) {
+std::vector<T> write_parameter_gradients(const View& parameter_grads, const BatchNormGradient& arrays,
+                                         const ChannelNorm& norm) {
   const ImageRoutines<T>& routines = image_routines<T>();
   const std::int64_t channels = parameter_grads.shape[1];
   const std::vector<double> sums = sum_pieces<T>(arrays.input, [&](T* piece_sums, std::int64_t first, PixelRows rows) {
@@ -115,6 +117,24 @@ void write_gradients(const View& parameter_grads, const BatchNormGradient& array
     tilts[c] = static_cast<T>(sums[c] * inverse_stddev * inverse_stddev * share);
     tilts[channels + c] = static_cast<T>(sums[channels + c] * share);
   }
+  return tilts;
+}
+
+template <class T>
+std::vector<T> tilts_from(const View& batch_means, const ChannelNorm& norm) {
+  const std::int64_t channels = batch_means.shape[1];
+  std::vector<T> tilts(batch_means.as<T>(), batch_means.as<T>() + 2 * channels);
+  for (std::int64_t c = 0; c < channels; ++c)
+    tilts[c] *= norm.coefficients.as<T>()[ChannelNorm::inverse_stddev * channels + c];
+  return tilts;
+}
+
+template <class T>
+void write_gradients(const View& parameter_grads, const BatchNormGradient& arrays, const ChannelNorm& norm) {
+  const ImageRoutines<T>& routines = image_routines<T>();
+  const std::vector<T> tilts = arrays.batch_means.data != nullptr
+                                   ? tilts_from<T>(arrays.batch_means, norm)
+                                   : write_parameter_gradients<T>(parameter_grads, arrays, norm);
   if (arrays.input_grad.data == nullptr) return;
 
   const bool has_passed = arrays.result.data != nullptr;

@@ -87,7 +87,9 @@ DumpGraph::DumpGraph(DumpGraph&& other) noexcept = default;
 DumpGraph::~DumpGraph() = default;
 
 // It goes first, so that its record does not take in a whole evaluation.
-ExtendOptions DumpGraph::defaults() const { return {.trigger = once(), .priority = priority::writer + 1}; }
+ExtendOptions DumpGraph::defaults() const {
+  return {.trigger = once(), .priority = priority::writer + 1, .lead_only = true};
+}
 
 void DumpGraph::initialize(Trainer& /*trainer*/) {
   if (!written_) recorder_ = std::make_shared<Recorder>();

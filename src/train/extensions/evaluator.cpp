@@ -5,13 +5,17 @@
 #include <renshu/tensor/autograd.hpp>
 #include <renshu/train/extensions/evaluator.hpp>
 #include <renshu/train/summary.hpp>
+#include <renshu/train/trainer.hpp>
 
 #include "core/console.hpp"
 #include "core/format.hpp"
+#include "core/interruption_state.hpp"
 #include "core/log_progress.hpp"
 #include "data/iterator_access.hpp"
 #include "train/batch_loss.hpp"
+#include "train/data_parallel.hpp"
 #include "train/rehearsal.hpp"
+#include "train/trainer_state.hpp"
 
 namespace renshu {
 namespace {
@@ -78,12 +82,14 @@ Evaluator::Evaluator(const Evaluator& other) = default;
 Evaluator::Evaluator(Evaluator&& other) noexcept = default;
 Evaluator::~Evaluator() = default;
 
-Metrics Evaluator::evaluate() {
-  throw_if_interrupted();
+Metrics Evaluator::evaluate(const Communicator& ranks) {
+  if (ranks.size() == 1) throw_if_interrupted();
+  detail::adopt_leads(model_->named_buffers(), ranks);
   const PhaseScope phase{Phase::evaluating};
   if (options_.before) options_.before();
   try {
-    Metrics means = average_over_batches();
+    Metrics means = average_over_batches(ranks);
+    if (options_.join && ranks.size() > 1) options_.join(ranks);
     Metrics all = options_.after ? options_.after() : Metrics{};
     all.merge(means);
     return all;
@@ -92,20 +98,30 @@ Metrics Evaluator::evaluate() {
   }
 }
 
-Metrics Evaluator::average_over_batches() {
+Metrics Evaluator::average_over_batches(const Communicator& ranks) {
   const NoGrad no_grad;
   const EvalMode mode{*model_};
   const Device device = options_.device.value_or(detail::device_of_model(*model_));
   Summary summary;
   std::optional<SampleCounter> counter;
   if (options_.progress_bar) counter.emplace(iterator_.dataset().known_size());
+  const bool is_shared = options_.join || (!options_.before && !options_.after);
+  const Communicator sharers = is_shared ? ranks : Communicator{};
+  detail::IteratorAccess::set_share(
+      iterator_, {.kind = detail::Share::Kind::whole_batches, .rank = sharers.rank(), .ranks = sharers.size()});
   iterator_.reset();
   for (const Batch& loaded : iterator_) {
-    throw_if_interrupted();
+    if (ranks.size() == 1) throw_if_interrupted();
+    if (ranks.size() > 1 && interruption_requested()) break;
+    if (detail::gave_stand_in(iterator_)) continue;
     const Batch batch = (options_.converter ? options_.converter(loaded) : loaded).to(device);
     summary.add(observe_batch(batch, model_, options_));
-    if (counter) counter->add(loaded.size());
+    if (counter) counter->add(loaded.size() * sharers.size());
   }
+  if (const auto signal = ranks.size() > 1 ? detail::take_interruption(ranks) : std::nullopt) {
+    throw Interrupted{detail::interruption_text(*signal), *signal};
+  }
+  summary.join(sharers);
   return summary.means();
 }
 
@@ -113,8 +129,8 @@ ExtendOptions Evaluator::defaults() const {
   return {.trigger = epochs(1), .name = "validation", .priority = priority::writer, .at_end = true};
 }
 
-void Evaluator::run(Trainer& /*trainer*/) {
-  for (const auto& [key, mean] : evaluate()) report(name() + '/' + key, mean);
+void Evaluator::run(Trainer& trainer) {
+  for (const auto& [key, mean] : evaluate(trainer.ranks())) report(name() + '/' + key, mean);
 }
 
 void Evaluator::serialize(Archive archive) {

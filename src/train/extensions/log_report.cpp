@@ -13,7 +13,8 @@ LogReport::~LogReport() = default;
 void LogReport::run(Trainer& trainer) {
   Metrics& row = history_.add_row(trainer);
   if (options_.postprocess) options_.postprocess(row);
-  if (!options_.filename.empty()) write_file(trainer.out() / options_.filename, history_.json());
+  if (!options_.filename.empty() && trainer.ranks().is_lead())
+    write_file(trainer.out() / options_.filename, history_.json());
 }
 
 }  // namespace renshu

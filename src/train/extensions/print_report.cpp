@@ -46,7 +46,9 @@ PrintReport::PrintReport(PrintReport&& other) noexcept = default;
 PrintReport::~PrintReport() = default;
 
 // Just below a reader, so that it follows the LogReport in whichever order they were added.
-ExtendOptions PrintReport::defaults() const { return {.priority = priority::reader - 1, .at_end = true}; }
+ExtendOptions PrintReport::defaults() const {
+  return {.priority = priority::reader - 1, .at_end = true, .lead_only = true};
+}
 
 void PrintReport::initialize(Trainer& trainer) {
   log_ = trainer.find<LogReport>(options_.log_report);

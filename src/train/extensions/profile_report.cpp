@@ -47,7 +47,7 @@ ProfileReport::ProfileReport(ProfileReportOptions options) : options_(std::move(
 }
 
 // It goes last, so that the next ops are the update's.
-ExtendOptions ProfileReport::defaults() const { return {.priority = priority::snapshot}; }
+ExtendOptions ProfileReport::defaults() const { return {.priority = priority::snapshot, .lead_only = true}; }
 
 void ProfileReport::initialize(Trainer& trainer) {
   const auto models = trainer.updater().models();

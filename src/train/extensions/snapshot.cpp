@@ -38,7 +38,10 @@ Snapshot::~Snapshot() = default;
 
 // A best model is written before the snapshot that records it as the best, so a crash between the two loses nothing.
 ExtendOptions Snapshot::defaults() const {
-  return {.trigger = epochs(1), .priority = priority::snapshot + (saves_trainer() ? 0 : 1), .at_end = true};
+  return {.trigger = epochs(1),
+          .priority = priority::snapshot + (saves_trainer() ? 0 : 1),
+          .at_end = true,
+          .lead_only = true};
 }
 
 std::int64_t Snapshot::number(const Trainer& trainer) const {

@@ -85,7 +85,7 @@ TensorBoard::~TensorBoard() = default;
 
 // Just below a reader, so that it sees what a function reports in whichever order they were added.
 ExtendOptions TensorBoard::defaults() const {
-  return {.trigger = epochs(1), .priority = priority::reader - 1, .at_end = true};
+  return {.trigger = epochs(1), .priority = priority::reader - 1, .at_end = true, .lead_only = true};
 }
 
 void TensorBoard::initialize(Trainer& trainer) {

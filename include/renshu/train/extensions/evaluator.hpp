@@ -5,6 +5,7 @@
 #include <optional>
 
 #include <renshu/data/iterator.hpp>
+#include <renshu/distributed/communicator.hpp>
 #include <renshu/train/extension.hpp>
 #include <renshu/train/objective.hpp>
 #include <renshu/train/report.hpp>
@@ -25,6 +26,10 @@ struct EvaluatorOptions {
   bool progress_bar = false;  ///< Counts the samples on stderr: live on a terminal, and otherwise every 30 seconds.
   /// Called after each evaluation, for scores of the whole dataset, such as "main/f1". They join the means.
   std::function<Metrics()> after{};
+  /// Several ranks each evaluate a part of the data: if it has a length, one stretch each, in their order. This is
+  /// called before `after`, to join what they have gathered. An evaluator that has `before` or `after` and lacks this
+  /// has every rank evaluate all the data.
+  std::function<void(const Communicator&)> join{};
 };
 
 /// Measures a model on a whole dataset, in evaluation mode and without gradients, every epoch and at the end. It is
@@ -41,8 +46,8 @@ class RENSHU_API Evaluator : public Extension {
   ~Evaluator() override;
 
   /// Evaluates now, with or without a trainer, and returns the means under keys such as "main/loss". It calls
-  /// `throw_if_interrupted` before each batch.
-  Metrics evaluate();
+  /// `throw_if_interrupted` before each batch. Several `ranks` all call it, and all get the same.
+  Metrics evaluate(const Communicator& ranks = {});
 
   ExtendOptions defaults() const override;
   void run(Trainer& trainer) override;
@@ -50,7 +55,7 @@ class RENSHU_API Evaluator : public Extension {
 
  private:
   friend struct detail::WorkloadAccess;
-  Metrics average_over_batches();
+  Metrics average_over_batches(const Communicator& ranks);
 
   Iterator iterator_;
   std::shared_ptr<Module> model_;

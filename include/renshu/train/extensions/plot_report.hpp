@@ -22,7 +22,7 @@ class RENSHU_API PlotReport : public Extension {
   /// One line per key.
   explicit PlotReport(std::vector<std::string> y_keys, PlotReportOptions options = {});
 
-  ExtendOptions defaults() const override { return {.trigger = epochs(1), .at_end = true}; }
+  ExtendOptions defaults() const override { return {.trigger = epochs(1), .at_end = true, .lead_only = true}; }
   void observe(const Trainer& trainer) override { history_.observe(trainer); }
   void run(Trainer& trainer) override;
   void serialize(Archive archive) override { history_.serialize(archive); }

@@ -22,6 +22,7 @@ class RENSHU_API ProgressBar : public Extension {
   /// Checks the options.
   explicit ProgressBar(const ProgressBarOptions& options = {});
 
+  ExtendOptions defaults() const override { return {.lead_only = true}; }
   void initialize(Trainer& trainer) override;
   void run(Trainer& trainer) override;
   void finalize(Trainer& trainer) override;

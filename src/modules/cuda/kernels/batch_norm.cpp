@@ -167,12 +167,16 @@ void CardKernels::batch_norm_backward(const View& parameter_grads, const BatchNo
   with_float_type(parameter_grads.dtype, [&]<class T>() {
     const NormGradientArrays<T> read{arrays.grad.as<T>(), arrays.input.as<T>(), arrays.result.as<T>(),
                                      ChannelMaps<T>{norm}};
-    launch_fold(queue_, {1, rows, channels}, NormParameterSums<T>{{}, parameter_grads.as<T>(), read});
+    const T* means = arrays.batch_means.as<T>();
+    if (means == nullptr)
+      launch_fold(queue_, {1, rows, channels}, NormParameterSums<T>{{}, parameter_grads.as<T>(), read});
     T* residual_grad = read.result != nullptr ? arrays.residual_grad.as<T>() : nullptr;
     if (arrays.input_grad.data == nullptr && residual_grad == nullptr) return;
+    const T share = arrays.from_batch ? 1 / static_cast<T>(rows) : 0;
     launch_threads(queue_, rows * channels,
-                   NormInputGradient<T>{arrays.input_grad.as<T>(), residual_grad, parameter_grads.as<T>(), read,
-                                        Divider{channels}, arrays.from_batch ? 1 / static_cast<T>(rows) : 0});
+                   NormInputGradient<T>{arrays.input_grad.as<T>(), residual_grad,
+                                        means != nullptr ? means : parameter_grads.as<T>(), read, Divider{channels},
+                                        means != nullptr ? 1 : share});
   });
 }
 

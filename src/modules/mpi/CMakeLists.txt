@@ -1,0 +1,15 @@
+# Through pkg-config, since CMake's own search needs the C language, and compiles several programs.
+set(RENSHU_MPI_PACKAGE mpi-c CACHE STRING "The MPI's name in pkg-config, such as ompi-c or mpich; empty for none")
+if(RENSHU_MPI_PACKAGE)
+  pkg_check_modules(MPI QUIET IMPORTED_TARGET ${RENSHU_MPI_PACKAGE})
+endif()
+if(NOT RENSHU_MPI_PACKAGE OR NOT MPI_FOUND)
+  message(STATUS "Renshu: no MPI, so training runs in one process")
+  return()
+endif()
+
+renshu_add_module(mpi transport.cpp ${PROJECT_SOURCE_DIR}/src/core/held_signals.cpp)
+target_compile_definitions(renshu-mpi PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+target_link_libraries(renshu-mpi PRIVATE PkgConfig::MPI Threads::Threads)
+set_target_properties(renshu-mpi PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+add_dependencies(renshu renshu-mpi)
