@@ -20,3 +20,13 @@ function(renshu_add_module name)
   endif()
   set_target_properties(renshu-${name} PROPERTIES LINK_DEPENDS ${exports})
 endfunction()
+
+# Puts a module beside the library, and builds it for any program that links that.
+function(renshu_ship_module name)
+  add_dependencies(renshu renshu-${name})
+  get_target_property(folder renshu LIBRARY_OUTPUT_DIRECTORY)
+  if(NOT folder)
+    get_target_property(folder renshu BINARY_DIR)
+  endif()
+  set_target_properties(renshu-${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${folder}")
+endfunction()

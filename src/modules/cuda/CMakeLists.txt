@@ -92,11 +92,5 @@ renshu_add_module(cuda driver/card_runtime.cpp driver/module.cpp driver/uploads.
 target_link_libraries(renshu-cuda PRIVATE renshu_cuda_kernels renshu_cuda_libraries renshu_cuda_plans)
 set_target_properties(renshu-cuda PROPERTIES LINKER_LANGUAGE CXX CUDA_RUNTIME_LIBRARY None)
 if(TARGET renshu)
-  # A program that links the library gets the module too, even where only that program is asked for.
-  add_dependencies(renshu renshu-cuda)
-  get_target_property(folder renshu LIBRARY_OUTPUT_DIRECTORY)
-  if(NOT folder)
-    get_target_property(folder renshu BINARY_DIR)
-  endif()
-  set_target_properties(renshu-cuda PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${folder}")
+  renshu_ship_module(cuda)
 endif()

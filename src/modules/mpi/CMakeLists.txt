@@ -12,4 +12,4 @@ renshu_add_module(mpi transport.cpp ${PROJECT_SOURCE_DIR}/src/core/held_signals.
 target_compile_definitions(renshu-mpi PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
 target_link_libraries(renshu-mpi PRIVATE PkgConfig::MPI Threads::Threads)
 set_target_properties(renshu-mpi PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
-add_dependencies(renshu renshu-mpi)
+renshu_ship_module(mpi)

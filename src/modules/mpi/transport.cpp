@@ -24,8 +24,8 @@ namespace {
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
-// A rank that is kept waiting must leave the cores to those that it waits for.
-constexpr auto eager_time = 200us;
+// A rank that is kept waiting must leave the cores to those that it waits for. But waking from a nap is slow.
+constexpr auto eager_time = 10ms;
 constexpr auto short_nap = 20us;
 constexpr auto patient_time = 2s;
 constexpr auto long_nap = 2ms;
@@ -97,7 +97,11 @@ class MpiTransport final : public Transport {
     const Clock::time_point since = Clock::now();
     while (!is_done(ticket)) {
       const Clock::duration waited = Clock::now() - since;
-      if (waited > eager_time) std::this_thread::sleep_for(waited > patient_time ? long_nap : short_nap);
+      if (waited < eager_time) {
+        std::this_thread::yield();
+      } else {
+        std::this_thread::sleep_for(waited > patient_time ? long_nap : short_nap);
+      }
     }
   }
 
