@@ -11,7 +11,7 @@ struct Clothes : rs::Layer {
       : body(add<rs::Graph>("body", file, rs::GraphOptions{.outputs = {features}})) {}
 
   rs::Tensor forward(const rs::Tensor& pixels) override {
-    const auto& axes = body.info().inputs.at(0).shape.value();
+    const auto axes = body.info().inputs.at(0).shape.value_or(std::vector<rs::Dimension>(4));
     const rs::Tensor grey = resize(pixels.reshape({-1, 1, 28, 28}), axes.at(2).size.value_or(32));
     return head(body(rs::concat({grey, grey, grey}, 1)).flatten(1));
   }

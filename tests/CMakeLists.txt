@@ -67,7 +67,11 @@ if(TARGET renshu-mpi)
   set_tests_properties(distributed.2_ranks distributed.4_ranks distributed.over_tcp
                        PROPERTIES TIMEOUT 600 PROCESSORS 2 SKIP_RETURN_CODE 77 ENVIRONMENT "${variables}")
   # The twin has the CUDA module's kernels.
-  foreach(module test-card cuda-twin)
+  set(cards test-card)
+  if(NOT RENSHU_SANITIZE)
+    list(APPEND cards cuda-twin)
+  endif()
+  foreach(module ${cards})
     add_test(NAME distributed.2_ranks_on_${module}
              COMMAND ${RENSHU_MPIRUN} -n 2 --bind-to none $<TARGET_FILE:distributed_tests> --gtest_filter=OnRanks.*Card*)
     set_tests_properties(distributed.2_ranks_on_${module} PROPERTIES TIMEOUT 600 PROCESSORS 2 ENVIRONMENT

@@ -18,8 +18,9 @@ constexpr const char* footer = R"(Built-in models: mlp, cnn and the backbones mo
 resnet101 and xception65; for segmentation, a backbone after "deeplab-".
 
 A snapshot is saved every epoch and every 10 minutes, and the newest are kept.
-Ctrl-C or SIGTERM saves one too, and then stops. A resumed run gives the same result
-as an unbroken one. To train a finished run further, resume it with a higher --epochs.
+Ctrl-C or SIGTERM saves one too, and then stops (under mpirun, signal a rank).
+A resumed run gives the same result as an unbroken one.
+To train a finished run further, resume it with a higher --epochs.
 
 Examples:
   renshu train image-classification --model mlp --data fashion-mnist --epochs 3

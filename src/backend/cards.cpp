@@ -11,6 +11,7 @@
 #include "core/format.hpp"
 #include "core/immortal.hpp"
 #include "core/loaded_module.hpp"
+#include "core/ranks.hpp"
 #include "core/system.hpp"
 
 namespace renshu::backend {
@@ -29,13 +30,22 @@ class CardMemory final : public MemorySource {
 
   MemoryBudget budget(std::optional<std::int64_t> chosen_limit, std::int64_t reserved) const override {
     runtime_ = &runtime_for(card_);
-    const std::int64_t ours = runtime_->free_bytes() + reserved;
+    const std::int64_t ours = std::min(runtime_->free_bytes() + reserved, part_of_card());
     const std::int64_t for_tensors = std::max<std::int64_t>(ours - card_headroom, 0);
     if (chosen_limit && *chosen_limit <= for_tensors) return chosen_budget(chosen_limit, 0);
     return {.tensor_bytes = for_tensors, .limit_bytes = ours, .source = "the card's free memory"};
   }
 
  private:
+  /// A machine's ranks take its cards in turn, and plan at the same moment, so none may count on more than its part.
+  std::int64_t part_of_card() const {
+    const std::vector<Card>& cards = card_survey().cards;
+    const auto usable = std::max<std::int64_t>(std::ranges::count(cards, "", &Card::problem), 1);
+    const auto member = detail::membership();
+    const std::int64_t sharers = member ? (member->share.local_size + usable - 1) / usable : 1;
+    return cards.at(static_cast<std::size_t>(card_.index())).total_bytes / sharers;
+  }
+
   Device card_;
   mutable const DeviceRuntime* runtime_ = nullptr;
 };

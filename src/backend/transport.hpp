@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -29,7 +30,12 @@ class Transport {
   virtual Ticket start_broadcast(void* data, int bytes) = 0;
   /// `all` has room for `bytes` from each rank.
   virtual Ticket start_gather(const void* mine, void* all, int bytes) = 0;
-  virtual void wait(Ticket ticket) = 0;
+  /// Returns whether it has ended in time.
+  virtual bool wait(Ticket ticket, std::chrono::seconds limit) = 0;
+  void wait(Ticket ticket) {
+    while (!wait(ticket, std::chrono::hours{1})) {
+    }
+  }
 
   /// Says that this rank is out of step. It touches no buffer again, refuses all further work, and when the process
   /// ends does not wait for the others, so that the launcher ends them.

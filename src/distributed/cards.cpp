@@ -1,10 +1,12 @@
 #include "backend/cards.hpp"
 
+#include <algorithm>
 #include <set>
 
 #include <renshu/core/error.hpp>
 #include <renshu/core/log.hpp>
 
+#include "core/format.hpp"
 #include "core/loaded_module.hpp"
 #include "distributed/communicator_state.hpp"
 
@@ -27,18 +29,33 @@ CardLinks find_card_links() {
   }
 }
 
+void warn_of_mixed_devices(const Communicator& ranks, Device device) {
+  const std::vector<std::string> kinds = ranks.gather(backend::is_card(device) ? "card" : "");
+  const auto on_cpu = std::ranges::count(kinds, "");
+  if (on_cpu == 0 || on_cpu == ranks.size()) return;
+  log_message(
+      LogLevel::warn, "ranks",
+      detail::format("{} of {} ranks, from rank {} on, compute on the CPU, and the cards will wait for them; run "
+                     "'renshu devices' there",
+                     on_cpu, ranks.size(), std::ranges::find(kinds, "") - kinds.begin()));
+}
+
 }  // namespace
 
 Device Communicator::device() const {
   if (size() == 1) return best_device();
   std::vector<Device> cards = available_devices();
   std::erase(cards, Device::cpu());
+  if (const auto& in_sight = backend::card_survey().cards; cards.empty() && !in_sight.empty()) {
+    log_message(LogLevel::warn, "device", "using the CPU, since cuda:0 cannot be used: " + in_sight.front().problem);
+  }
   return cards.empty() ? Device::cpu() : cards[static_cast<std::size_t>(local_rank()) % cards.size()];
 }
 
 void detail::link_cards(const Communicator& ranks, Device device) {
   CommunicatorState* state = CommunicatorAccess::state(ranks);
   if (state == nullptr || state->linked_card) return;
+  warn_of_mixed_devices(ranks, device);
   void* stream = backend::is_card(device) ? backend::runtime_for(device).native_stream() : nullptr;
   const auto [module, problem] = stream != nullptr ? find_card_links() : CardLinks{};
 

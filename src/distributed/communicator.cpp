@@ -2,6 +2,7 @@
 #include <cstring>
 #include <limits>
 
+#include <renshu/core/log.hpp>
 #include <renshu/tensor/creation.hpp>
 
 #include "core/call_context.hpp"
@@ -18,6 +19,7 @@ namespace {
 using backend::Lane;
 using backend::Transport;
 
+constexpr std::chrono::seconds patience{120};
 constexpr std::size_t most_bytes_at_once = std::size_t{1} << 30U;
 
 /// Most texts fit, and then one exchange is enough.
@@ -98,8 +100,10 @@ void abandon(const Communicator& ranks) noexcept {
 }
 
 PendingSum::PendingSum(const Communicator& ranks, Tensor tensor, Lane lane)
-    : transport_(CommunicatorAccess::state(ranks)->transport), tensor_(std::move(tensor)) {
+    : tensor_(std::move(tensor)), is_finished_(ranks.size() == 1) {
+  if (is_finished_) return;
   const CommunicatorState& state = *CommunicatorAccess::state(ranks);
+  transport_ = state.transport;
   if (tensor_.device() == state.linked_card) {
     link_ = state.links.at(static_cast<std::size_t>(lane)).get();
     card_ticket_ = link_->start_sum(view_of(tensor_).data, tensor_.numel(), tensor_.dtype());
@@ -118,10 +122,16 @@ PendingSum::~PendingSum() {
 }
 
 void PendingSum::finish() {
+  if (is_finished_) return;
   if (link_ != nullptr) {
     link_->join(card_ticket_);
   } else {
-    transport_->wait(ticket_);
+    if (!transport_->wait(ticket_, patience)) {
+      log_message(LogLevel::error, "ranks",
+                  format("rank {} has waited {} s for a sum, and goes on waiting; all ranks must take the same steps",
+                         transport_->rank(), patience.count()));
+      transport_->wait(ticket_);
+    }
     if (tensor_.device() != Device::cpu()) copy_elements(tensor_, on_host_);
   }
   mark_written(tensor_);

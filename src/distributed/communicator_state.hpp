@@ -34,7 +34,7 @@ void abandon(const Communicator& ranks) noexcept;
 /// the host. All ranks call it, with wherever they compute.
 void link_cards(const Communicator& ranks, Device device);
 
-/// A sum over several ranks that is under way.
+/// A sum over the ranks that is under way.
 class PendingSum {
  public:
   /// Starts to replace the elements of `tensor`, which is contiguous, by their sums.
@@ -48,13 +48,13 @@ class PendingSum {
   void finish();
 
  private:
-  backend::Transport* transport_;
+  backend::Transport* transport_ = nullptr;
   backend::CardLink* link_ = nullptr;
   Tensor tensor_;
   Tensor on_host_;
   backend::Transport::Ticket ticket_ = 0;
   backend::CardLink::Ticket card_ticket_ = nullptr;
-  bool is_finished_ = false;
+  bool is_finished_;
 };
 
 }  // namespace renshu::detail

@@ -49,7 +49,7 @@ void cut_as_asked(Model& model, const GraphOptions& options) {
     Value& value = model.values[chosen[place++]];
     // A number in braces cannot say its dtype.
     const bool is_number = constant.value.rank() == 0 && value.info.dtype &&
-                           is_floating(constant.value.dtype()) <= is_floating(*value.info.dtype);
+                           (!is_floating(constant.value.dtype()) || is_floating(*value.info.dtype));
     value.stored = constant.value.detach().to(Device::cpu()).clone();
     if (is_number) value.stored = value.stored.to(*value.info.dtype);
     check_feed(value.info, value.stored);

@@ -54,7 +54,7 @@ std::optional<BatchPart> SharedStatisticsScope::current() {
 }
 
 SharedStatistics::SharedStatistics(BatchPart part, const Tensor& rows) : part_(std::move(part)) {
-  const Tensor sums = part_.sum(power_sums(part_.counts ? rows : rows.slice(0, 0, 0)));
+  const Tensor sums = part_.sum(power_sums(part_.weight > 0 ? rows : rows.slice(0, 0, 0)));
   count_ = maximum(sums[0], 1);
   const Tensor mean = sums[1] / count_;
   mean_ = mean.to(rows.dtype());
@@ -70,8 +70,8 @@ void SharedStatistics::update(Tensor running_mean, Tensor running_var, double mo
 }
 
 Tensor SharedStatistics::batch_means(const Tensor& parameter_grads) const {
-  const Tensor means = part_.sum(parameter_grads.to(DType::f64)) / count_;
-  return part_.counts ? means.to(parameter_grads.dtype()) : zeros_like(parameter_grads);
+  const Tensor means = part_.sum(parameter_grads.to(DType::f64) * part_.weight) / count_;
+  return part_.weight > 0 ? (means / part_.weight).to(parameter_grads.dtype()) : zeros_like(parameter_grads);
 }
 
 }  // namespace renshu::detail

@@ -11,7 +11,8 @@ namespace renshu::detail {
 /// How this part is joined with the others.
 struct BatchPart {
   std::function<Tensor(const Tensor&)> sum;  ///< Over all parts.
-  bool counts;                               ///< False for a stand-in, which only keeps its rank in step.
+  /// What its gradients are yet to be multiplied by. 0 for a stand-in, which only keeps its rank in step.
+  double weight;
 };
 
 /// While it lives, each batch norm that trains on this thread asks `find` whether its batch is a part of a larger one.

@@ -187,10 +187,7 @@ void NetworkTraining::fit_to_data(std::int64_t images, std::int64_t usual_batch_
       "training for {} of {}{}", counted(total_steps_, "step"), counted(std::llround(examples_per_step(run_)), "image"),
       epochs_between_ > 1 ? fmt::format(", with an evaluation and a snapshot every {} epochs", epochs_between_) : ""));
 
-  const std::int64_t ranks = run_.ranks.size();
-  const std::int64_t in_one_pass =
-      std::min(run_.batch_size.value_or(1), std::min(run_.micro_batch_size.value_or(images), images) * ranks);
-  const std::int64_t at_once = run_.sync_batch_norm ? in_one_pass : std::max<std::int64_t>(in_one_pass / ranks, 1);
+  const std::int64_t at_once = std::min(run_.batch_size.value_or(1), run_.micro_batch_size.value_or(images));
   if (!own_.freeze_batch_norm && has_checkpoint() && at_once < least_images_for_statistics) {
     say(fmt::format("freezing batch norm's statistics, which cannot be learnt from {} at a time",
                     counted(at_once, "image")));

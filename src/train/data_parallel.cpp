@@ -35,6 +35,11 @@ std::string layout_of(const Module& model) {
   return format("{} tensors whose names and shapes come to {}", tensors.size(), checksum.hex());
 }
 
+double share_of_batch(const Iterator& iterator, const Communicator& ranks) {
+  const auto [own, whole] = IteratorAccess::last_part(iterator);
+  return whole > 0 ? static_cast<double>(own) / static_cast<double>(whole) : 1.0 / ranks.size();
+}
+
 /// The keys of one-element values on any rank.
 std::set<std::string> keys_on_any_rank(const Observation& reported, const Communicator& ranks) {
   std::string own;
@@ -53,7 +58,8 @@ std::set<std::string> keys_on_any_rank(const Observation& reported, const Commun
 
 }  // namespace
 
-void align_ranks(const StandardUpdater& updater, const Communicator& ranks) {
+void align_ranks(const StandardUpdater& updater, const UpdaterOptions& settings) {
+  const Communicator& ranks = settings.ranks;
   const Iterator iterator = updater.iterator();
   const IteratorOptions& options = iterator.options();
   check_same(ranks, "the iteration, for which they must resume from one folder", std::to_string(updater.iteration()));
@@ -61,10 +67,14 @@ void align_ranks(const StandardUpdater& updater, const Communicator& ranks) {
   check_same(ranks, "the data", iterator.dataset().fingerprint());
   check_same(ranks, "the batch size",
              format("{} in passes of {}", options.batch_size, options.micro_batch_size.value_or(options.batch_size)));
+  check_same(ranks, "the step",
+             format("{} batches in {} with sync_batch_norm {}", settings.accumulation, settings.precision,
+                    settings.sync_batch_norm));
   const auto models = updater.models();
   check_same(ranks, "the number of models", std::to_string(models.size()));
   for (const auto& [name, model] : models) {
     check_same(ranks, format("the model '{}'", name), layout_of(*model));
+    check_same(ranks, format("the learning rate of '{}'", name), format("{}", updater.optimizer(name).lr()));
     adopt_leads(model->named_tensors(), ranks);
   }
   link_cards(ranks, device_of_model(*models.begin()->second));
@@ -86,8 +96,10 @@ RankScope::RankScope(const UpdaterOptions& options, const Iterator& iterator)
         if (!options.sync_batch_norm || options.ranks.size() == 1 || IteratorAccess::last_part(iterator).whole < 2) {
           return std::nullopt;
         }
+        // The standard step weights its loss, and one of the user's own has its gradients weighted afterwards.
+        const double weight = options.step || gave_stand_in(iterator) ? share_of_batch(iterator, options.ranks) : 1;
         return BatchPart{.sum = [ranks = options.ranks](const Tensor& tensor) { return ranks.sum(tensor); },
-                         .counts = !gave_stand_in(iterator)};
+                         .weight = weight};
       }) {}
 
 bool gave_stand_in(const Iterator& iterator) {
@@ -101,8 +113,7 @@ void discount(Observation& reported) {
 
 void average_gradients(Module& model, const Iterator& iterator, const Communicator& ranks) {
   const NoGrad no_grad;
-  const auto [own, whole] = IteratorAccess::last_part(iterator);
-  const double share = whole > 0 ? static_cast<double>(own) / static_cast<double>(whole) : 1.0 / ranks.size();
+  const double share = share_of_batch(iterator, ranks);
   for (const Tensor& parameter : model.parameters()) {
     if (Tensor gradient = parameter.grad(); gradient.defined()) gradient *= share;
   }

@@ -14,7 +14,7 @@ namespace renshu::detail {
 
 /// Throws MismatchError, on all ranks, unless they are about to do the same training. Then gives all the lead's
 /// weights.
-void align_ranks(const StandardUpdater& updater, const Communicator& ranks);
+void align_ranks(const StandardUpdater& updater, const UpdaterOptions& settings);
 
 /// Gives all ranks the lead's values of some tensors.
 void adopt_leads(const std::vector<NamedTensor>& tensors, const Communicator& ranks);

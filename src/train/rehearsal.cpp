@@ -11,6 +11,7 @@
 #include "backend/cards.hpp"
 #include "core/format.hpp"
 #include "data/dataset_source.hpp"
+#include "distributed/gradient_exchange.hpp"
 #include "optim/optimizer_state.hpp"
 #include "train/batch_loss.hpp"
 #include "train/stand_ins.hpp"
@@ -130,10 +131,13 @@ class Rehearsal {
     const int loaders = backend::is_card(device_) ? 0 : workload.iterator.options().loader_threads;
     std::vector<Batch> loaded_ahead(loaders > 0 ? static_cast<std::size_t>(loaders) + 1 : 0);
     for (Batch& batch : loaded_ahead) batch = meta_batch(stage);
-    for (int pass = 0; pass < (stage.is_split || workload.accumulation > 1 ? 2 : 1); ++pass) {
+    for (int left = stage.is_split || workload.accumulation > 1 ? 2 : 1; left-- > 0;) {
       Batch batch = meta_batch(stage);
       if (workload.converter) batch = workload.converter(batch).to(Device::meta());
+      std::optional<GradientExchange> buckets;
+      if (workload.ranks > 1 && left == 0) buckets.emplace(Communicator{}, workload.model->parameters());
       workload.pass(batch);
+      if (buckets) buckets->finish();
     }
     if (!workload.optimizer) return;
     const std::size_t slot_count = OptimizerAccess::state(*workload.optimizer).rule.slot_names.size();

@@ -7,6 +7,7 @@
 #include <renshu/core/files.hpp>
 #include <renshu/core/interruption.hpp>
 #include <renshu/core/log.hpp>
+#include <renshu/train/extensions/evaluator.hpp>
 
 #include "core/activity_record.hpp"
 #include "core/format.hpp"
@@ -60,9 +61,9 @@ class Run {
                                  trainer_.out(), trainer_.iteration()));
     }
     while (true) {
-      const auto [signal, stop] = detail::take_requests(state_);
+      const auto [signal, stop] = detail::take_requests(state_, done);
       if (signal) detail::save_and_leave(trainer_, state_, *signal);
-      if (done || stop) break;
+      if (stop) break;
       update();
       done = run_extensions();
     }
@@ -118,7 +119,8 @@ class Run {
       call(entry, &Extension::run);
     } catch (const Interrupted& interruption) {
       if (entry.priority == priority::snapshot) throw;
-      if (entry.lead_only && ranks_.size() > 1) {
+      // Only an evaluation is known to give up on all ranks at once.
+      if (ranks_.size() > 1 && dynamic_cast<const Evaluator*>(entry.extension.get()) == nullptr) {
         request_interruption(interruption.signal());
         return;
       }
@@ -239,6 +241,9 @@ Extension& Trainer::add(std::unique_ptr<Extension> extension, ExtendOptions opti
     extension->name_ = detail::format("{}_{}", wanted, copy);
   }
   const bool lead_only = options.lead_only.value_or(defaults.lead_only.value_or(false));
+  if (lead_only && ranks().size() > 1 && dynamic_cast<const Evaluator*>(extension.get()) != nullptr) {
+    fail<ArgumentError>("the Evaluator {} cannot be lead_only, since the ranks evaluate together", wanted);
+  }
   const auto place =
       std::ranges::find_if(state_->entries, [rank](const ExtensionEntry& entry) { return entry.priority < rank; });
   return *state_->entries

@@ -30,10 +30,10 @@ Consensus pool_requests(const Communicator& ranks, bool stop) {
 
 }  // namespace
 
-Consensus take_requests(TrainerState& state) {
+Consensus take_requests(TrainerState& state, bool is_done) {
   const Communicator ranks = state.updater.ranks();
-  if (ranks.size() > 1) return pool_requests(ranks, state.stop_requested);
-  return {.signal = take_interruption(), .stop = state.stop_requested};
+  if (ranks.size() > 1) return pool_requests(ranks, is_done || state.stop_requested);
+  return {.signal = take_interruption(), .stop = is_done || state.stop_requested};
 }
 
 std::optional<int> take_interruption(const Communicator& ranks) { return pool_requests(ranks, false).signal; }

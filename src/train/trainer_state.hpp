@@ -50,8 +50,8 @@ struct Consensus {
   bool stop = false;
 };
 
-/// Takes the requests that any rank has had.
-Consensus take_requests(TrainerState& state);
+/// Takes the requests that any rank has had. A stop trigger that has fired on one of them is a request too.
+Consensus take_requests(TrainerState& state, bool is_done);
 
 /// Takes a request for an interruption from any rank.
 std::optional<int> take_interruption(const Communicator& ranks);

@@ -102,7 +102,7 @@ void StandardUpdater::update() {
                 "the model is being trained in evaluation mode, without dropout; call train() on it");
   }
   const bool has_ranks = options.ranks.size() > 1;
-  if (has_ranks && !std::exchange(state_->are_ranks_aligned, true)) detail::align_ranks(*this, options.ranks);
+  if (has_ranks && !std::exchange(state_->are_ranks_aligned, true)) detail::align_ranks(*this, options);
   const std::int64_t epoch_before = epoch();
   Observation reported;
   {

@@ -21,7 +21,7 @@ class TwoLayers : public Backbone {
 
  private:
   ConvNorm halving(const std::string& name, std::int64_t channels) {
-    Conv2d& conv = add<Conv2d>(name, channels, 4, 3, Conv2dOptions{.stride = 2, .padding = 1, .bias = false});
+    auto& conv = add<Conv2d>(name, channels, 4, 3, Conv2dOptions{.stride = 2, .padding = 1, .bias = false});
     return {conv, add<BatchNorm>(name + "_norm", 4), Activation::relu};
   }
 

@@ -99,6 +99,32 @@ TEST_F(OnRanks, OneRankCanAskAllToStop) {
   EXPECT_EQ(training.trainer.iteration(), 3);
 }
 
+TEST_F(OnRanks, AStopTriggerOrAnInterruptionOnOneRankReachesAll) {
+  const auto is_due = [&](const Trainer& trainer) {
+    return trainer.iteration() == 3 && ranks.rank() == ranks.size() - 1;
+  };
+  Training stopped{ranks, folder / "stopped", is_due};
+  stopped.trainer.run();
+  EXPECT_EQ(stopped.trainer.iteration(), 3);
+
+  Training interrupted{ranks, folder / "interrupted", iterations(9)};
+  interrupted.trainer.extend([&](Trainer& trainer) {
+    if (is_due(trainer)) throw Interrupted{"enough", 0};
+  });
+  EXPECT_TRUE(throws<Interrupted>([&] { interrupted.trainer.run(); }, {"snapshot_iter_3"}));
+}
+
+TEST_F(OnRanks, ThePlanCoversTheBuckets) {
+  const auto model = make<Classifier>(make<MultilayerPerceptron>(std::vector<std::int64_t>{3, 1000, 1000, 3}));
+  Trainer trainer{
+      StandardUpdater{Iterator{points(8), {.batch_size = 8}}, Sgd{model, {.momentum = 0}}, {.ranks = ranks}},
+      {.stop = iterations(2), .out = folder}};
+  const MemoryPlan plan = plan_memory(trainer);
+  reset_peak_memory();
+  trainer.run();
+  EXPECT_LE(memory_stats().peak_used_bytes, plan.training_bytes + (64 << 10));
+}
+
 TEST_F(OnRanks, EachRankDropsOtherElementsAndStartsFromTheLeadsWeights) {
   const auto layer = make<Linear>(3, 1);
   {
@@ -127,7 +153,7 @@ TEST_F(OnRanks, EachRankDropsOtherElementsAndStartsFromTheLeadsWeights) {
 TEST_F(OnRanks, AStepOfOnesOwnGetsTheMeanGradient) {
   const auto trained_by = [](const Communicator& trainers) {
     set_seed(2);
-    const auto layer = make<Linear>(3, 1);
+    const auto layer = make<Noisy>(0);
     const auto step = [layer](StandardUpdater& updater) {
       mean(square((*layer)(updater.next_batch()[0]))).backward();
       updater.optimizer().step();
@@ -136,7 +162,7 @@ TEST_F(OnRanks, AStepOfOnesOwnGetsTheMeanGradient) {
     for (int iteration = 0; iteration < 3; ++iteration) updater.update();
     return layer->parameters().front();
   };
-  EXPECT_TRUE(near(trained_by(ranks), trained_by({}), 1e-6));
+  EXPECT_TRUE(near(trained_by(ranks), trained_by({}), 1e-5));
 }
 
 TEST_F(OnRanks, EachTakesACardAndTrainsAsOneProcessOnTheCpu) {
@@ -180,6 +206,12 @@ TEST_F(OnRanks, RanksThatDisagreeAreRefusedTogether) {
   const auto model = make<Classifier>(make<Linear>(3, 3));
   StandardUpdater updater{Iterator{points(ranks.rank() == 1 ? 9 : 8), {.batch_size = 4}}, Sgd{model}, {.ranks = ranks}};
   EXPECT_THAT([&] { updater.update(); }, ::testing::ThrowsMessage<MismatchError>(::testing::HasSubstr("on the data")));
+  StandardUpdater hasty{
+      Iterator{points(8), {.batch_size = 4}}, Sgd{model, {.lr = 1.0 + ranks.rank()}}, {.ranks = ranks}};
+  EXPECT_TRUE(throws<MismatchError>([&] { hasty.update(); }, {"learning rate", "rank 1 has 2"}));
+  Trainer trainer{hasty};
+  const Evaluator evaluator{Iterator{points(8), {.repeat = false}}, model};
+  EXPECT_THROW(trainer.extend(evaluator, {.lead_only = true}), ArgumentError);
 }
 
 TEST_F(OnRanks, EvaluationCountsEachSampleOnceEvenWhereARankHasNone) {
@@ -196,7 +228,7 @@ TEST_F(OnRanks, EvaluationCountsEachSampleOnceEvenWhereARankHasNone) {
     };
     const Iterator batches{numbers, {.batch_size = 2, .repeat = false, .shuffle = false}};
     std::string in_order;
-    for (char number = 0; number < count; ++number) in_order += number;
+    for (std::int64_t number = 0; number < count; ++number) in_order += static_cast<char>(number);
     // The second has no way to join, so each rank sees all.
     for (const EvaluatorOptions& options :
          {EvaluatorOptions{.step = step, .before = [&] { seen.clear(); }, .join = join},

@@ -95,7 +95,7 @@ bool skip_repeat(Rewriter& graph, const Node& node) {
     std::visit([&](const auto& held) { append_to_key(key, held); }, value);
   }
   const std::vector<ValueId>* earlier = graph.recall(key, node);
-  return earlier && graph.forward(node, *earlier);
+  return earlier != nullptr && graph.forward(node, *earlier);
 }
 
 }  // namespace renshu::graph

@@ -36,7 +36,7 @@ const Node* softmax_behind(const Rewriter& graph, ValueId weights) {
   if (guard == nullptr) return graph.sole_maker(weights, "Softmax");
   const Node* test = graph.sole_maker(guard->inputs[0], "IsNaN");
   const Tensor zero = graph.constant(guard->inputs[1]);
-  const bool guards = test && test->inputs[0] == guard->inputs[2] && zero.defined() && zero.rank() <= 1 &&
+  const bool guards = test != nullptr && test->inputs[0] == guard->inputs[2] && zero.defined() && zero.rank() <= 1 &&
                       zero.numel() == 1 && zero.item() == 0;
   return guards ? graph.maker(guard->inputs[2], "Softmax") : nullptr;
 }

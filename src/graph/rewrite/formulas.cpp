@@ -34,7 +34,7 @@ void multiply_by(Product& product, const Rewriter& graph, ValueId id, int depth)
     return;
   }
   const Node* node = graph.maker(id);
-  const bool is_open = node && depth < deepest_product && graph.sole_maker(id, node->op);
+  const bool is_open = node != nullptr && depth < deepest_product && graph.sole_maker(id, node->op) != nullptr;
   if (!is_open || !take_apart(product, graph, *node, depth)) product.factors.push_back(id);
 }
 
@@ -66,7 +66,8 @@ bool is_erf_gate(const Rewriter& graph, ValueId id, ValueId x) {
                                ? std::pair{difference->inputs[1], graph.number(difference->inputs[0]).value_or(0)}
                                : plus_number(graph, id);
   const Node* erf = graph.maker(term, "Erf");
-  return one == 1 && erf && is_multiple(graph, erf->inputs[0], (difference ? -1 : 1) / std::numbers::sqrt2, {x});
+  return one == 1 && erf != nullptr &&
+         is_multiple(graph, erf->inputs[0], (difference ? -1 : 1) / std::numbers::sqrt2, {x});
 }
 
 /// Whether `id` is 1 + tanh(sqrt(2 / pi) * (x + 0.044715 * x^3)).
@@ -102,19 +103,19 @@ std::vector<std::int64_t> axes_of_mean(const Rewriter& graph, const Node* mean) 
 
 ValueId root_of_square(const Rewriter& graph, ValueId id) {
   const Node* node = graph.maker(id);
-  const bool squares = node && ((node->op == "Mul" && node->inputs[0] == node->inputs[1]) ||
-                                (node->op == "Pow" && graph.number(node->inputs[1]) == 2));
+  const bool squares = node != nullptr && ((node->op == "Mul" && node->inputs[0] == node->inputs[1]) ||
+                                           (node->op == "Pow" && graph.number(node->inputs[1]) == 2));
   return squares ? node->inputs[0] : no_value;
 }
 
 /// TensorFlow may write a variance as max(mean(d^2) - mean(d)^2, 0), where mean(d) is only the rounding error.
 ValueId uncorrected(const Rewriter& graph, ValueId variance) {
   const Node* clipped = graph.maker(variance, "Max");
-  const bool clips = clipped && clipped->inputs.size() == 2 && graph.number(clipped->inputs[1]) == 0;
+  const bool clips = clipped != nullptr && clipped->inputs.size() == 2 && graph.number(clipped->inputs[1]) == 0;
   const Node* less = clips ? graph.maker(clipped->inputs[0], "Sub") : nullptr;
   const Node* squares = less ? graph.maker(less->inputs[0], "ReduceMean") : nullptr;
   const Node* error = squares ? graph.maker(root_of_square(graph, less->inputs[1]), "ReduceMean") : nullptr;
-  const bool matches = error && error->inputs[0] == root_of_square(graph, squares->inputs[0]) &&
+  const bool matches = error != nullptr && error->inputs[0] == root_of_square(graph, squares->inputs[0]) &&
                        axes_of_mean(graph, error) == axes_of_mean(graph, squares);
   return matches ? less->inputs[0] : variance;
 }
@@ -139,7 +140,7 @@ std::optional<Moments> moments_behind(const Rewriter& graph, ValueId id) {
 bool fuse_quotient(Rewriter& graph, const Node& node) {
   const Node* centred = graph.maker(node.inputs[0], "Sub");
   const std::optional<Moments> moments = moments_behind(graph, node.inputs[1]);
-  return centred && moments && centred->inputs == std::vector{moments->x, moments->mean} &&
+  return centred != nullptr && moments && centred->inputs == std::vector{moments->x, moments->mean} &&
          graph.replace(node, "renshu.LayerNorm", {moments->x}, moments->attributes());
 }
 
@@ -150,7 +151,7 @@ bool fuse_affine_form(Rewriter& graph, const Node& node) {
   const Node* factor = scaled ? graph.maker(scaled->inputs[1], "Mul") : nullptr;
   const Node* inverse = factor ? graph.maker(factor->inputs[0], "Reciprocal") : nullptr;
   const std::optional<Moments> moments = inverse ? moments_behind(graph, inverse->inputs[0]) : std::nullopt;
-  return offset && moments && scaled->inputs[0] == moments->x &&
+  return offset != nullptr && moments && scaled->inputs[0] == moments->x &&
          other_operand(graph.maker(offset->inputs[1], "Mul"), moments->mean) == factor->outputs[0] &&
          graph.replace(node, "renshu.LayerNorm", {moments->x, factor->inputs[1], offset->inputs[0]},
                        moments->attributes());
@@ -204,7 +205,7 @@ bool fuse_layer_norm(Rewriter& graph, const Node& node) {
 bool fuse_residual_norm(Rewriter& graph, const Node& node) {
   const bool is_open = node.op == "renshu.LayerNorm" && node.input(3) == no_value;
   const Node* sum = is_open ? graph.sole_maker(node.inputs[0], "Add") : nullptr;
-  return sum &&
+  return sum != nullptr &&
          graph.replace(node, node.op, {sum->inputs[0], node.input(1), node.input(2), sum->inputs[1]}, node.attributes);
 }
 

@@ -44,7 +44,8 @@ ValueId images_behind(const Rewriter& graph, ValueId id) {
   if (transpose == nullptr || !std::ranges::equal(order_of(*transpose), to_channels_last)) return no_value;
   const Node* source = graph.maker(transpose->inputs[0]);
   const bool makes_images =
-      source && std::ranges::count(image_ops, source->op) + std::ranges::count(layout_blind_ops, source->op) > 0;
+      source != nullptr &&
+      std::ranges::count(image_ops, source->op) + std::ranges::count(layout_blind_ops, source->op) > 0;
   return makes_images ? transpose->inputs[0] : no_value;
 }
 

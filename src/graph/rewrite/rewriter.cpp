@@ -167,7 +167,7 @@ void Rewriter::finish() {
   for (const ValueId output : outputs) {
     const ValueId value = resolved(output);
     if (value == output) continue;
-    if (maker(value) && !outputs.contains(value) && renamed.emplace(value, output).second) continue;
+    if (maker(value) != nullptr && !outputs.contains(value) && renamed.emplace(value, output).second) continue;
     nodes_.push_back({.op = "Identity", .inputs = {value}, .outputs = {output}});
   }
   const auto rename = [&](ValueId& id) {

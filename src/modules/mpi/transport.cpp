@@ -93,16 +93,19 @@ class MpiTransport final : public Transport {
     });
   }
 
-  void wait(Ticket ticket) override {
+  using Transport::wait;
+  bool wait(Ticket ticket, std::chrono::seconds limit) override {
     const Clock::time_point since = Clock::now();
     while (!is_done(ticket)) {
       const Clock::duration waited = Clock::now() - since;
+      if (waited > limit) return false;
       if (waited < eager_time) {
         std::this_thread::yield();
       } else {
         std::this_thread::sleep_for(waited > patient_time ? long_nap : short_nap);
       }
     }
+    return true;
   }
 
   void abandon() noexcept override {

@@ -68,7 +68,10 @@ bool is_sound(const DnnDescriptor& configuration, bool allows_tf32) {
       engine.read(CUDNN_ATTR_ENGINE_NUMERICAL_NOTE, CUDNN_TYPE_NUMERICAL_NOTE, std::ssize(notes), notes.data());
   // The other notes tell of atomics, of fewer bits, or of transforms that round badly and spread NaN.
   return std::all_of(notes.begin(), notes.begin() + std::min<std::int64_t>(count, std::ssize(notes)), [&](auto note) {
-    return note == CUDNN_NUMERICAL_NOTE_STRICT_NAN_PROP || (note == CUDNN_NUMERICAL_NOTE_TENSOR_CORE && allows_tf32);
+#if CUDNN_VERSION >= 90100
+    if (note == CUDNN_NUMERICAL_NOTE_STRICT_NAN_PROP) return true;
+#endif
+    return note == CUDNN_NUMERICAL_NOTE_TENSOR_CORE && allows_tf32;
   });
 }
 

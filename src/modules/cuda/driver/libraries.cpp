@@ -29,7 +29,10 @@ std::string library_versions() {
 void check(cudaError_t status, const char* doing) {
   if (status == cudaSuccess) return;
   cudaGetLastError();  // or a later call would report it again
-  detail::fail<Error>("CUDA cannot {}: {} ({})", doing, cudaGetErrorString(status), cudaGetErrorName(status));
+  const std::string message =
+      detail::format("CUDA cannot {}: {} ({})", doing, cudaGetErrorString(status), cudaGetErrorName(status));
+  if (status == cudaErrorMemoryAllocation) throw OutOfMemory{message};
+  throw Error{message};
 }
 
 void check(cublasStatus_t status, const char* doing) {
