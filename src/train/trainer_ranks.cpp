@@ -20,8 +20,8 @@ Consensus pool_requests(const Communicator& ranks, bool stop) {
   append_plain(own, Requests{.signal = take_interruption().value_or(nothing_asked), .stop = stop ? 1 : 0});
   Consensus consensus;
   for (const std::string& bytes : ranks.gather(own)) {
-    std::string_view left = bytes;
-    const auto requests = take_plain<Requests>(left);
+    std::string_view unread = bytes;
+    const auto requests = take_plain<Requests>(unread);
     if (requests.signal != nothing_asked && !consensus.signal) consensus.signal = requests.signal;
     consensus.stop = consensus.stop || requests.stop != 0;
   }
