@@ -4,6 +4,8 @@
 #include <random>
 #include <thread>
 
+#include <gmock/gmock.h>
+
 #include <renshu/backend/memory.hpp>
 #include <renshu/core/threads.hpp>
 #include <renshu/ops/arithmetic.hpp>
@@ -138,7 +140,8 @@ TEST_F(PackedWeights, AreMadeOnceCountedAndDroppedWhenWritten) {
   Tensor weight = kept(ones({64, 64}));
   const auto holds = [&](double value, std::int64_t forms) {
     EXPECT_TRUE(near(linear(x, weight), full({1, 64}, 64 * value)));
-    EXPECT_EQ(bytes_of_weights() - before, forms * 64 * 64 * 4);
+    // Under AddressSanitizer a block has a guard of 256 bytes.
+    EXPECT_THAT(bytes_of_weights() - before, ::testing::AnyOf(forms * 64 * 64 * 4, forms * (64 * 64 * 4 + 256)));
   };
   holds(1, 1);
   holds(1, 1);
