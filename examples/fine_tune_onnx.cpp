@@ -36,7 +36,7 @@ int main(int argc, char** argv) {
   trainer.run();
 
   const rs::Batch sample = *rs::Iterator{test, {.batch_size = 500}}.begin();
-  rs::export_onnx(network, sample[0], "clothes.onnx");
+  rs::export_onnx(network, sample[0].slice(0, 0, 2), "clothes.onnx");
 
   const rs::Session session{"clothes.onnx"};
   const rs::Tensor logits = session.run(sample[0])[0];

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <iostream>
+#include <thread>
 
 #include <renshu/core/files.hpp>
 #include <renshu/graph/session.hpp>
@@ -74,6 +75,22 @@ TEST(OnnxModels, MatchOnnxRuntimeAsGraphs) {
 
 TEST(OnnxModels, MatchOnnxRuntimeAsSessions) {
   for_each_tiny_onnx_file([](const auto& file) { expect_recorded_outputs(Session{file}, file); });
+}
+
+// Their first runs pack the weights, so the threads meet there too.
+TEST(OnnxModels, MatchOnnxRuntimeOnManyThreadsAtOnce) {
+  for (const std::string name : {"bert-20", "mobilenetv2-20", "resnet-20", "segmenter-18"}) {
+    const Session session{fixture("onnx/" + name + ".onnx")};
+    const Bundle recording = load_bundle(fixture("onnx/" + name + ".npz"));
+    const auto check = [&] {
+      for (const std::string run : {"0", "1"}) {
+        const Example actual = session.run(recorded_fields(recording, run + "/in/"));
+        EXPECT_TRUE(near(actual[0], recorded_fields(recording, run + "/out/")[0], 2e-5)) << name;
+      }
+    };
+    std::vector<std::jthread> threads(3);
+    for (std::jthread& thread : threads) thread = std::jthread{check};
+  }
 }
 
 TEST(OnnxModels, KeepTheirMeaningWhenWrittenAgain) {
