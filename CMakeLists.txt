@@ -3,6 +3,7 @@ project(renshu VERSION 0.1.0 DESCRIPTION "Train and run neural networks from C++
 
 option(RENSHU_BUILD_PROGRAMS "Build renshu, renshu-bench and the examples" ${PROJECT_IS_TOP_LEVEL})
 option(RENSHU_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(RENSHU_JOIN_TESTS "Compile each folder of tests as one file: quicker at first, slower after an edit" OFF)
 option(RENSHU_INSTALL "Give `cmake --install` the library, and the program if it is built" ${PROJECT_IS_TOP_LEVEL})
 option(RENSHU_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
 set(RENSHU_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")

@@ -47,12 +47,9 @@ function(renshu_find_sources variable)
   set(${variable} ${sources} PARENT_SCOPE)
 endfunction()
 
-# A sanitizer makes the templates that all sources share slow to compile, so the sources of each folder are then joined.
-# Names in their unnamed namespaces must therefore differ.
-function(renshu_join_for_sanitizer target)
-  if(NOT RENSHU_SANITIZE)
-    return()
-  endif()
+# Compiles the sources of each folder as one, and so the headers that they share once. Names in their unnamed namespaces
+# must therefore differ.
+function(renshu_join_sources target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
   get_target_property(sources ${target} SOURCES)
   list(FILTER sources INCLUDE REGEX "\\.cpp$")

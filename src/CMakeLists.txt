@@ -4,7 +4,9 @@ list(REMOVE_ITEM sources ${loaded_at_run_time})
 
 # Both libraries and the tests are linked from these objects, so tests can reach what is hidden.
 add_library(renshu_objects OBJECT ${sources})
-renshu_join_for_sanitizer(renshu_objects)
+if(RENSHU_SANITIZE)
+  renshu_join_sources(renshu_objects)
+endif()
 set_target_properties(renshu_objects PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_include_directories(renshu_objects PUBLIC ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_options(renshu_objects PRIVATE -fno-math-errno -fno-semantic-interposition)
