@@ -29,7 +29,8 @@ int main(int argc, char** argv) {
   const auto network = rs::make<Clothes>(argv[2], argv[3]);
   const auto model = rs::make<rs::Classifier>(network);
 
-  const rs::Adam optimizer{model, {.lr = 3e-3, .groups = {{.match = {"*.body.*"}, .lr_scale = 0.1}}}};
+  // Exporters fold batch norms into the convolutions, whose weights then bear only small steps.
+  const rs::Adam optimizer{model, {.lr = 3e-3, .groups = {{.match = {"*.body.*"}, .lr_scale = 0.001}}}};
   const rs::StandardUpdater updater{rs::Iterator{train, {.batch_size = 32}}, optimizer};
   rs::Trainer trainer{updater, {.stop = rs::epochs(std::stod(argv[1])), .out = "result"}};
   trainer.extend(rs::ProgressBar{});
