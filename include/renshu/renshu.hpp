@@ -7,6 +7,7 @@
 #include <renshu/core/activity.hpp>
 #include <renshu/core/api.hpp>
 #include <renshu/core/bytes.hpp>
+#include <renshu/core/console.hpp>
 #include <renshu/core/dtype.hpp>
 #include <renshu/core/error.hpp>
 #include <renshu/core/files.hpp>
@@ -71,6 +72,7 @@
 #include <renshu/optim/non_finite_watch.hpp>
 #include <renshu/optim/optimizer.hpp>
 #include <renshu/optim/schedule.hpp>
+#include <renshu/tasks/any_task.hpp>
 #include <renshu/tasks/export_model.hpp>
 #include <renshu/tasks/flags.hpp>
 #include <renshu/tasks/image_classification.hpp>
@@ -84,6 +86,7 @@
 #include <renshu/tensor/observer.hpp>
 #include <renshu/tensor/op.hpp>
 #include <renshu/tensor/precision.hpp>
+#include <renshu/tensor/shared_memory.hpp>
 #include <renshu/tensor/tensor.hpp>
 #include <renshu/text/sequence_classifier.hpp>
 #include <renshu/text/text_data.hpp>

@@ -17,18 +17,13 @@ Device computing_device(std::string_view name) {
   throw ArgumentError{"the " + to_string(device) + " device cannot compute"};
 }
 
-bool read_options(const char* const* options, Device& device, std::initializer_list<std::vector<flags::Flag>> known) {
-  std::vector<std::pair<std::string, std::string>> values;
+flags::Values option_values(const char* const* options) {
+  flags::Values values;
   for (; options != nullptr && options[0] != nullptr; options += 2) {
     if (options[1] == nullptr) throw Misuse{std::string{"the option "} + options[0] + " has no value"};
     values.emplace_back(options[0], options[1]);
   }
-  std::string device_name = "auto";
-  std::vector<flags::Flag> all{{"--device", flags::text(device_name), "Where to compute"}};
-  for (const std::vector<flags::Flag>& part : known) all.insert(all.end(), part.begin(), part.end());
-  flags::assign(all, values);
-  device = computing_device(device_name);
-  return device_name == "auto";
+  return values;
 }
 
 }  // namespace renshu::c_api

@@ -62,7 +62,7 @@ std::vector<std::string> texts_of(const char* const* texts, std::size_t count, c
 /// One of `available_devices()`, or for "auto" the best.
 Device computing_device(std::string_view name);
 
-/// Gives an array of options to `device` and to the `known` flags. Returns whether the device is "auto".
-bool read_options(const char* const* options, Device& device, std::initializer_list<std::vector<flags::Flag>> known);
+/// An array of options as names and values.
+flags::Values option_values(const char* const* options);
 
 }  // namespace renshu::c_api

@@ -1,8 +1,6 @@
 #include <variant>
 
-#include <renshu/tasks/image_classification.hpp>
-#include <renshu/tasks/segmentation.hpp>
-#include <renshu/tasks/text_classification.hpp>
+#include <renshu/tasks/any_task.hpp>
 
 #include "c_api/boundary.hpp"
 #include "c_api/tensor.hpp"
@@ -10,10 +8,8 @@
 using namespace renshu;
 using namespace renshu::c_api;
 
-struct renshu_model {
-  std::string task;
-  std::variant<ImageClassifier, Segmenter, TextClassifier> predictor;
-  TextDataOptions table{};
+struct renshu_model : TrainedModel {
+  std::string task_name = to_string(task);
 };
 
 /// One of the two is empty.
@@ -23,27 +19,6 @@ struct renshu_predictions {
 };
 
 namespace {
-
-renshu_model open_any_model(const std::string& name, const char* const* options) {
-  // The task decides which options there are, but those of the Hub decide where the task is read.
-  HubOptions hub;
-  SegmenterOptions segmenting{.device = Device::cpu()};
-  TextClassifierOptions classifying{.device = Device::cpu()};
-  TextDataOptions table;
-  Device device;
-  read_options(options, device, {flags::of(hub), flags::of(segmenting), flags::of(classifying), flags::of(table)});
-  const Task task = task_of_model(name, hub);
-  if (task == Task::segmentation) {
-    read_options(options, segmenting.device, {flags::of(segmenting.hub), flags::of(segmenting)});
-    return {to_string(task), Segmenter{name, segmenting}};
-  }
-  if (task == Task::text_classification) {
-    read_options(options, classifying.device, {flags::of(classifying.hub), flags::of(classifying), flags::of(table)});
-    return {to_string(task), TextClassifier{name, classifying}, table};
-  }
-  read_options(options, device, {flags::of(hub)});
-  return {to_string(task), ImageClassifier{name, device, hub}};
-}
 
 const std::vector<std::string>& labels_of(const renshu_model* model) {
   return *std::visit([](const auto& predictor) { return &predictor.labels(); }, given(model, "model")->predictor);
@@ -57,7 +32,7 @@ const Predictor* predictor_if(const renshu_model* model) {
 template <class Predictor>
 const Predictor& predictor_for(const renshu_model* model, const char* inputs) {
   if (const auto* predictor = predictor_if<Predictor>(model)) return *predictor;
-  throw Misuse{"the model is for " + model->task + ", and takes no " + inputs};
+  throw Misuse{"the model is for " + model->task_name + ", and takes no " + inputs};
 }
 
 renshu_predictions* new_mask(const Tensor& mask) { return new renshu_predictions{.masks = {renshu_tensor{mask}}}; }
@@ -74,7 +49,7 @@ const Prediction& answer_at(const renshu_predictions* predictions, size_t index,
 renshu_status* renshu_model_open(const char* name, const char* const* options, renshu_model** model) {
   return guarded([&] {
     clear_results(model);
-    *model = new renshu_model{open_any_model(given(name, "name"), options)};
+    *model = new renshu_model{load_trained_model(given(name, "name"), option_values(options))};
   });
 }
 
@@ -83,7 +58,7 @@ void renshu_model_free(renshu_model* model) { delete model; }
 renshu_status* renshu_model_task(const renshu_model* model, const char** task) {
   return guarded([&] {
     clear_results(task);
-    *task = given(model, "model")->task.c_str();
+    *task = given(model, "model")->task_name.c_str();
   });
 }
 

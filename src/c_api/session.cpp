@@ -36,7 +36,11 @@ renshu_status* renshu_session_open(const char* file, const char* const* options,
   return guarded([&] {
     clear_results(session);
     GraphOptions loading;
-    read_options(options, loading.device, {flags::of(loading)});
+    std::string device = "auto";
+    std::vector<flags::Flag> known = flags::of(loading);
+    known.insert(known.begin(), {"--device", flags::text(device), "Where to compute"});
+    flags::assign(known, option_values(options));
+    loading.device = computing_device(device);
     *session = new renshu_session{Session{given(file, "file"), loading}};
   });
 }

@@ -1,14 +1,17 @@
 #include "core/console.hpp"
 
+#include <atomic>
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
+#include <memory>
 #include <mutex>
 
 #include <poll.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <renshu/core/console.hpp>
 #include <renshu/core/interruption.hpp>
 
 #include "core/immortal.hpp"
@@ -17,8 +20,10 @@ namespace renshu::detail {
 namespace {
 
 struct StatusLine {
-  std::mutex mutex;
-  std::string text;
+  std::recursive_mutex mutex;  // a sink may come back in
+  std::string text;            // as it stands on the terminal
+  std::shared_ptr<const ConsoleSink> sink = std::make_shared<const ConsoleSink>();
+  std::atomic<bool> sink_shows_status = false;
 };
 
 StatusLine& status_line() { return immortal<StatusLine>(); }
@@ -44,22 +49,37 @@ void put(std::FILE* stream, std::string_view text) {
   static_cast<void>(std::fflush(stream));
 }
 
+bool give_to_sink(std::function<void(std::string_view)> ConsoleSink::* part, std::string_view text) noexcept {
+  const std::shared_ptr<const ConsoleSink> sink = status_line().sink;
+  if (!(*sink.*part)) return false;
+  try {
+    (*sink.*part)(text);
+  } catch (...) {  // NOLINT(bugprone-empty-catch): as with a closed console
+  }
+  return true;
+}
+
+bool is_terminal() noexcept {
+  const char* terminal = std::getenv("TERM");
+  return ::isatty(STDERR_FILENO) == 1 && (terminal == nullptr || std::string_view{terminal} != "dumb");
+}
+
 }  // namespace
 
 void write_console(Console console, std::string_view text) {
   StatusLine& status = status_line();
   const std::scoped_lock lock{status.mutex};
   if (!status.text.empty()) put(stderr, erase_line);
-  put(console == Console::out ? stdout : stderr, text);
+  if (!give_to_sink(console == Console::out ? &ConsoleSink::out : &ConsoleSink::err, text)) {
+    put(console == Console::out ? stdout : stderr, text);
+  }
   if (!status.text.empty()) put(stderr, status.text);
 }
 
-bool can_show_status_line() noexcept {
-  const char* terminal = std::getenv("TERM");
-  return ::isatty(STDERR_FILENO) == 1 && (terminal == nullptr || std::string_view{terminal} != "dumb");
-}
+bool can_show_status_line() noexcept { return status_line().sink_shows_status || is_terminal(); }
 
 int terminal_columns() {
+  if (status_line().sink_shows_status) return 100;
   winsize size{};
   return ::ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
 }
@@ -67,7 +87,7 @@ int terminal_columns() {
 void set_status_line(std::string line) {
   StatusLine& status = status_line();
   const std::scoped_lock lock{status.mutex};
-  if (line.empty() && status.text.empty()) return;
+  if (give_to_sink(&ConsoleSink::status, line) || (line.empty() && status.text.empty())) return;
   status.text = std::move(line);
   put(stderr, std::string{erase_line} + status.text);
 }
@@ -76,7 +96,14 @@ void erase_status_line() noexcept {
   StatusLine& status = status_line();
   const std::scoped_lock lock{status.mutex};
   status.text.clear();
-  if (can_show_status_line()) put(stderr, erase_line);
+  if (!give_to_sink(&ConsoleSink::status, "") && is_terminal()) put(stderr, erase_line);
 }
 
 }  // namespace renshu::detail
+
+void renshu::set_console_sink(ConsoleSink sink) {
+  detail::StatusLine& status = detail::status_line();
+  const std::scoped_lock lock{status.mutex};
+  status.sink_shows_status = sink.status != nullptr;
+  status.sink = std::make_shared<const ConsoleSink>(std::move(sink));
+}

@@ -12,7 +12,7 @@ enum class Console : std::uint8_t { out, err };
 /// Writes whole lines above the status line, and flushes them.
 void write_console(Console console, std::string_view text);
 
-/// Whether stderr is a terminal that can redraw a line.
+/// Whether stderr is a terminal that can redraw a line, or a `ConsoleSink` shows one.
 bool can_show_status_line() noexcept;
 
 /// The width of the terminal on stderr, or 80.

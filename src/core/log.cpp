@@ -185,6 +185,11 @@ void set_log_sink(std::function<void(const LogRecord&)> sink) {
   });
 }
 
+void write_log(const LogRecord& record) {
+  const std::scoped_lock lock{logger().mutex};
+  logger().output.write(record);
+}
+
 void detail::write_progress(std::string_view text) {
   if (const auto member = membership(); member && member->rank != 0) return;
   const std::scoped_lock lock{logger().mutex};

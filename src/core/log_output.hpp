@@ -26,6 +26,8 @@ class LogOutput {
 
   /// Gives the record to the sink, the file or stderr. If one of them fails the next is used.
   void send(const LogRecord& record) noexcept;
+  /// As `write_log`.
+  void write(const LogRecord& record);
   /// As `write_progress`.
   void send_progress(std::string_view text);
 
@@ -33,7 +35,6 @@ class LogOutput {
   bool send_to_sink(const LogRecord& record);
   bool send_to_file(const LogRecord& record);
   void send_to_stderr(const LogRecord& record);
-  void write(const LogRecord& record);
 
   std::optional<LogFormat> format_;
   std::optional<LogFormat> default_file_format_;

@@ -104,7 +104,7 @@ class Assignment {
 
 }  // namespace
 
-void assign(const std::vector<Flag>& flags, const std::vector<std::pair<std::string, std::string>>& values) {
+void assign(const std::vector<Flag>& flags, const Values& values) {
   Assignment assignment{flags, {}};
   std::vector<std::string> given;
   const std::string* file = nullptr;

@@ -10,9 +10,13 @@ Storage::Storage(std::size_t bytes, Device device)
     : data_(static_cast<std::byte*>(backend::allocator_for(device).allocate(bytes, backend::current_memory_use()))),
       device_(device) {}
 
-Storage::~Storage() { backend::allocator_for(device_).deallocate(data_); }
+Storage::~Storage() {
+  if (!is_borrowed_) backend::allocator_for(device_).deallocate(data_);
+}
 
-void Storage::reassign(backend::MemoryUse use) noexcept { backend::allocator_for(device_).reassign(data_, use); }
+void Storage::reassign(backend::MemoryUse use) noexcept {
+  if (!is_borrowed_) backend::allocator_for(device_).reassign(data_, use);
+}
 
 TensorImpl& impl_of(const Tensor& tensor) {
   if (!tensor.defined()) {
@@ -62,6 +66,7 @@ bool is_sole_owner(const Tensor& tensor) {
   const Elements& elements = elements_of(tensor);
   const Axes order = memory_order(elements.strides);
   return TensorAccess::pointer(tensor).use_count() == 1 && elements.storage.use_count() == 1 &&
+         !elements.storage->is_borrowed() &&
          is_contiguous(permuted(elements.shape, order), permuted(elements.strides, order));
 }
 

@@ -19,12 +19,16 @@ class PackedForms;
 class Storage {
  public:
   Storage(std::size_t bytes, Device device);
+  /// Host memory that `owner` keeps alive, and that others may see.
+  Storage(std::byte* data, std::shared_ptr<void> owner) noexcept
+      : data_(data), is_borrowed_(true), owner_(std::move(owner)) {}
   Storage(const Storage&) = delete;
   Storage& operator=(const Storage&) = delete;
   ~Storage();
 
   std::byte* data() const noexcept { return data_; }
   Device device() const noexcept { return device_; }
+  bool is_borrowed() const noexcept { return is_borrowed_; }
   /// Counts the memory under another use from now on.
   void reassign(backend::MemoryUse use) noexcept;
   /// Changes with every write in place, which is how a saved tensor notices one.
@@ -35,6 +39,8 @@ class Storage {
  private:
   std::byte* data_;
   Device device_;
+  bool is_borrowed_ = false;
+  std::shared_ptr<void> owner_;
   std::atomic<std::uint64_t> version_{0};
 };
 

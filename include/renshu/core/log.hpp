@@ -68,4 +68,7 @@ RENSHU_API std::filesystem::path log_file();
 /// calls `flush_log` first. What a sink itself logs, and a message on which it throws, go to stderr or the file.
 RENSHU_API void set_log_sink(std::function<void(const LogRecord&)> sink);
 
+/// Writes a record to stderr or the file, past the filter and the sink. By it a sink hands a record on.
+RENSHU_API void write_log(const LogRecord& record);
+
 }  // namespace renshu

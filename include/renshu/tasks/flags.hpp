@@ -111,10 +111,13 @@ RENSHU_API std::vector<Flag> of(HubOptions& options);
 /// Those that say how a graph is loaded.
 RENSHU_API std::vector<Flag> of(GraphOptions& options);
 
+/// Names of flags, each with a value.
+using Values = std::vector<std::pair<std::string, std::string>>;
+
 /// Gives flags their values. A name has no dashes in front, and may have _ for -. A switch takes "true" or "false", and
 /// "config" is read by `assign_from_file`. Throws ArgumentError for what is unknown, repeated, malformed or
 /// contradictory.
-RENSHU_API void assign(const std::vector<Flag>& flags, const std::vector<std::pair<std::string, std::string>>& values);
+RENSHU_API void assign(const std::vector<Flag>& flags, const Values& values);
 
 /// The same from a flat TOML file, such as a run's settings.toml. It passes over the flags that have been `given`
 /// already, such as "--lr", and over those that contradict them. Throws InputError if the file is anything else.

@@ -21,7 +21,7 @@ namespace fs = std::filesystem;
 std::string first_line(std::string_view rest) { return "renshu checked images 2 " + Checksum{}.add(rest).hex() + "\n"; }
 
 void note(const Error& error) {
-  log_message(LogLevel::debug, "data", detail::format("no cache of checks: {}", error.what()));
+  log_message(LogLevel::debug, "io", detail::format("no cache of checks: {}", error.what()));
 }
 
 }  // namespace

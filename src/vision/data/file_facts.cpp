@@ -98,7 +98,7 @@ void examine_files(FactsOfFiles& files, const std::filesystem::path& folder) {
     }
   }
   cache.save();
-  log_message(LogLevel::debug, "data", detail::format("decoded {} of {} files to check them", decoded, jobs.size()));
+  log_message(LogLevel::debug, "io", detail::format("decoded {} of {} files to check them", decoded, jobs.size()));
 }
 
 }  // namespace renshu::detail
