@@ -7,7 +7,11 @@ set(config_folder ${CMAKE_INSTALL_LIBDIR}/cmake/renshu)
 
 # A dependency outside the system's folders, such as another oneDNN, is still found after installing.
 set_target_properties(renshu PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
-install(TARGETS renshu renshu_static EXPORT renshu INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(TARGETS renshu EXPORT renshu INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+# A wheel renames the libraries that it bundles, so a static library could not name them.
+if(NOT SKBUILD)
+  install(TARGETS renshu_static EXPORT renshu INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+endif()
 install(EXPORT renshu NAMESPACE renshu:: FILE renshu-targets.cmake DESTINATION ${config_folder})
 install(DIRECTORY include/renshu TYPE INCLUDE)
 install(FILES README.md DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/renshu)
@@ -18,6 +22,12 @@ if(RENSHU_BUILD_PROGRAMS)
   file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
   set_target_properties(renshu-cli PROPERTIES INSTALL_RPATH $ORIGIN/${bin_to_lib} INSTALL_RPATH_USE_LINK_PATH ON)
   install(TARGETS renshu-cli)
+endif()
+
+if(SKBUILD AND TARGET renshu-cuda)
+  # Where pip puts NVIDIA's libraries: CUDA 13's, CUDA 12's, and cuDNN.
+  set(nvidia $ORIGIN/../../nvidia)
+  set_target_properties(renshu-cuda PROPERTIES INSTALL_RPATH "${nvidia}/cu13/lib;${nvidia}/cublas/lib;${nvidia}/cudnn/lib")
 endif()
 
 foreach(module renshu-cuda renshu-mpi renshu-nccl)
@@ -43,6 +53,8 @@ add_custom_command(
   VERBATIM)
 add_custom_target(renshu_package_files ALL DEPENDS ${pkg_config_files})
 
-install(FILES ${pkg_config_files} DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+if(NOT SKBUILD)
+  install(FILES ${pkg_config_files} DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+endif()
 install(FILES ${folder}/renshu-config.cmake ${PROJECT_BINARY_DIR}/package/renshu-config-version.cmake
         DESTINATION ${config_folder})

@@ -4,6 +4,8 @@
 repository=$(CDPATH='' cd -- "$(dirname -- "${BASH_SOURCE[0]}")/.." && pwd -P)
 readonly repository
 readonly fashion_mnist=/usr/share/datasets/fashion-mnist
+readonly cache=${XDG_CACHE_HOME:-$HOME/.cache}/renshu
+readonly mypy=mypy==2.4.1 nanobind=nanobind==3.1.0
 
 show_usage() {
   echo "$1"
@@ -13,6 +15,18 @@ show_usage() {
 reject_argument() {
   printf 'unexpected argument: %s\n%s\n' "$1" "$2" >&2
   exit 2
+}
+
+# python_environment PYTHON PACKAGE...: prints the folder that holds their programs. Each set of versions has its own.
+python_environment() {
+  local python=$1 environment
+  environment=$cache/python-$({ "$python" --version && echo "${*:2}"; } | sha256sum | cut -c 1-16)
+  if [[ ! -e $environment/complete || ! -x $environment/bin/python ]]; then
+    "$python" -m venv --clear "$environment" >&2 || return
+    "$environment/bin/python" -m pip install --quiet --disable-pip-version-check "${@:2}" >&2 || return
+    touch "$environment/complete"
+  fi
+  echo "$environment/bin"
 }
 
 # nproc obeys OpenMP's variables, which say nothing about compilers.

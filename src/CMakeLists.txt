@@ -41,16 +41,16 @@ set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
 target_link_options(renshu PRIVATE LINKER:--as-needed "SHELL:-Xlinker \"--version-script=${exports}\"")
 set_target_properties(renshu PROPERTIES LINK_DEPENDS ${exports})
 
-# A versioned library needs symbolic links, which a cloud drive cannot hold.
+# A versioned library needs symbolic links, which neither a cloud drive nor a wheel can hold.
 file(CREATE_LINK librenshu.so ${CMAKE_CURRENT_BINARY_DIR}/link-probe RESULT link_failure SYMBOLIC)
 file(REMOVE ${CMAKE_CURRENT_BINARY_DIR}/link-probe)
-if(NOT link_failure)
+if(NOT link_failure AND NOT SKBUILD)
   set_target_properties(renshu PROPERTIES VERSION ${PROJECT_VERSION}
                                           SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 endif()
 
 set_target_properties(renshu_static PROPERTIES OUTPUT_NAME renshu EXPORT_NAME static
-                                               EXCLUDE_FROM_ALL $<NOT:$<BOOL:${RENSHU_INSTALL}>>)
+                                               EXCLUDE_FROM_ALL $<OR:$<BOOL:${SKBUILD}>,$<NOT:$<BOOL:${RENSHU_INSTALL}>>>)
 add_custom_command(TARGET renshu_static POST_BUILD VERBATIM
                    COMMAND ${CMAKE_COMMAND} -DARCHIVE=$<TARGET_FILE:renshu_static> -DNM=${CMAKE_NM}
                            -DOBJCOPY=${CMAKE_OBJCOPY} -P ${PROJECT_SOURCE_DIR}/cmake/IsolateArchive.cmake)

@@ -15,6 +15,7 @@ class RENSHU_API Sequential : public Layer {
  public:
   /// Appends each step.
   template <class... Steps>
+    requires(!std::derived_from<std::remove_cvref_t<Steps>, Module> && ...)
   explicit Sequential(Steps&&... steps) {
     (append(std::forward<Steps>(steps)), ...);
   }
