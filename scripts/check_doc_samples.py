@@ -23,7 +23,7 @@ extern rs::Dataset train, test;
 extern rs::Iterator batches, test_batches;
 extern rs::Optimizer optimizer;
 extern rs::Trainer trainer;
-extern struct { void write(std::string_view, std::string_view); } my_log;
+extern struct Log { void write(std::string_view, std::string_view); } my_log;
 extern std::int64_t step;
 rs::Tensor generate();
 rs::Tensor critic_loss(const rs::Batch&);
@@ -71,7 +71,7 @@ def samples() -> Iterator[Sample]:
 
 
 def compiles(source: str, *command: str) -> bool:
-    flags = ["-fsyntax-only", "-Werror", "-Wno-undefined-internal", "-I", str(ROOT / "include"), "-"]
+    flags = ["-fsyntax-only", "-Werror", "-I", str(ROOT / "include"), "-"]
     return subprocess.run([*command, *flags], input=source, text=True, check=False).returncode == 0
 
 

@@ -44,7 +44,7 @@ def test_images_train_from_a_list_and_are_predicted_in_every_form():
         html.unescape(run._repr_html_()),
         html.unescape(run.evaluation._repr_html_()),
     ):
-        assert "&lt;b&gt;明るい" in shown
+        assert HOSTILE in html.unescape(shown)
         assert HOSTILE not in shown
 
 
