@@ -13,7 +13,7 @@ target_compile_options(renshu_objects PRIVATE -fno-math-errno -fno-semantic-inte
 target_include_directories(renshu_objects SYSTEM PUBLIC ${RENSHU_HEADER_ONLY_INCLUDE_DIRS})
 target_link_libraries(renshu_objects
   PUBLIC Threads::Threads OpenMP::OpenMP_CXX OneDNN::OneDNN PkgConfig::libhwy PkgConfig::libzip ZLIB::ZLIB CURL::libcurl
-         OpenSSL::Crypto PNG::PNG nlohmann_json::nlohmann_json PkgConfig::libutf8proc PkgConfig::libpcre2 MeCab::MeCab
+         OpenSSL::Crypto PNG::PNG nlohmann_json::nlohmann_json PkgConfig::libutf8proc MeCab::MeCab
          Iconv::Iconv PkgConfig::libjpeg PkgConfig::libwebp ${CMAKE_DL_LIBS})
 set_property(SOURCE core/version.cpp PROPERTY COMPILE_DEFINITIONS RENSHU_VERSION="${PROJECT_VERSION}")
 get_target_property(toml_folders tomlplusplus::tomlplusplus INTERFACE_INCLUDE_DIRECTORIES)
