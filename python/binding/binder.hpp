@@ -93,9 +93,14 @@ class Class {
   template <class Value, class Owner>
   Class& field(const char* name, Value Owner::* member) {
     if constexpr (std::is_base_of_v<Tensor, Value>) {
-      return property(name, [member](const Type& self) {
-        return nb::typed<nb::object, Tensor>{nb::cast(if_defined(self.*member))};
-      });
+      // `layer.weight -= step` writes in place, and then assigns the tensor to itself.
+      return settable(
+          name,
+          [member](const Type& self) { return nb::typed<nb::object, Tensor>{nb::cast(if_defined(self.*member))}; },
+          [member](const Type& self, const Tensor& value) {
+            if ((self.*member).defined() && (self.*member).id() == value.id()) return;
+            throw ArgumentError{"a layer's tensor cannot be replaced; write its values with copy_from(), under NoGrad"};
+          });
     } else {
       return property(name, [member](const Type& self) -> const Value& { return self.*member; });
     }

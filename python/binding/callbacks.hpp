@@ -28,6 +28,11 @@ Result from_python(nb::handle value) {
   if constexpr (std::is_void_v<Result>) {
     return;
   } else if constexpr (std::is_same_v<Result, Tensor>) {
+    // Stacked through NumPy, several tensors would lose their gradients.
+    if (!is_array(value)) {
+      throw DTypeError{std::string{"one tensor must be returned, not a "} + nb::inst_name(value).c_str() +
+                       "; a Module's forward, unlike a Layer's, may return anything"};
+    }
     return to_tensor(value);
   } else if constexpr (std::is_same_v<Result, Example>) {
     return to_example(value);
@@ -65,12 +70,20 @@ std::optional<std::function<Result(Arguments...)>> read_function(nb::handle obje
 }  // namespace renshu::python
 
 // NOLINTBEGIN(readability-identifier-naming): nanobind's names
+namespace nanobind::detail {
+/// The type of what a function is given. A shape may be read from many things, but is always given as a tuple.
+template <class Argument>
+inline constexpr auto given_name = make_caster<Argument>::Name;
+template <>
+inline constexpr auto given_name<const renshu::Shape&> = const_name("tuple[int, ...]");
+}  // namespace nanobind::detail
+
 template <class Result, class... Arguments>
 struct nanobind::detail::type_caster<std::function<Result(Arguments...)>>
     : renshu::python::ReadingCaster<std::function<Result(Arguments...)>,
                                     renshu::python::read_function<Result, Arguments...>> {
   static constexpr auto Name =
-      const_name("collections.abc.Callable[[") + concat(make_caster<Arguments>::Name...) + const_name("], ") +
+      const_name("collections.abc.Callable[[") + concat(given_name<Arguments>...) + const_name("], ") +
       make_caster<std::conditional_t<renshu::python::Lenient<Result>, object, Result>>::Name + const_name("]");
 
   static handle from_cpp(const std::function<Result(Arguments...)>& function, rv_policy /*policy*/,

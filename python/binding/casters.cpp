@@ -64,6 +64,12 @@ std::optional<Padding> read_padding(nb::handle object) noexcept {
   return Padding{(*sides)[0], (*sides)[1], (*sides)[2], (*sides)[3]};
 }
 
+Shape integers_in(const nb::args& arguments) {
+  const auto integers = read_integers(arguments.size() == 1 ? nb::handle{arguments[0]} : nb::handle{arguments});
+  if (!integers) throw DTypeError{"expected up to 8 integers, but got " + std::string{nb::repr(arguments).c_str()}};
+  return *integers;
+}
+
 nb::object to_tuple(const Shape& integers) {
   nb::list items;
   for (const std::int64_t integer : integers) items.append(integer);

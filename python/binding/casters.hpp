@@ -33,6 +33,9 @@ std::optional<Axes> read_axes(nanobind::handle object) noexcept;
 
 nanobind::object to_tuple(const Shape& integers);
 
+/// So that `x.reshape(2, 3)` and `x.reshape((2, 3))` are the same.
+Shape integers_in(const nanobind::args& arguments);
+
 /// Passes `Type` into C++ by `Read`.
 template <class Type, auto Read>
 struct ReadingCaster {

@@ -18,14 +18,27 @@ Tensor copy_of(nb::handle data, std::optional<DType> dtype, const DeviceName& de
   });
 }
 
+/// Lets `zeros(2, 3)` stand for `zeros((2, 3))`.
+void accept_separate_sizes(nb::module_& module, const char* name) {
+  const std::string signature =
+      std::string{"def "} + name + "(first: int, second: int, /, *sizes: int, **options: typing.Any) -> Tensor";
+  def<KeepGil>(
+      module, name,
+      [name](std::int64_t first, std::int64_t second, const nb::args& sizes, const nb::kwargs& options) {
+        return helper("renshu._core", name)(nb::make_tuple(first, second) + sizes, **options);
+      },
+      nb::sig(signature.c_str()), "The same, with the sizes one by one.");
+}
+
 }  // namespace
 
 void bind_creation(nb::module_& module) {
-  const auto f32 = "dtype"_a = DType::f32;
+  const auto f32 = "dtype"_a.noconvert() = DType::f32;
   const auto on = "device"_a = nb::none();
 
   def<KeepGil>(
-      module, "tensor", copy_of, "data"_a, "dtype"_a = nb::none(), on, nb::kw_only{}, "requires_grad"_a = false,
+      module, "tensor", copy_of, "data"_a, "dtype"_a.noconvert() = nb::none(), on, nb::kw_only{},
+      "requires_grad"_a = false,
       "A copy of a number, nested lists, an array or a tensor. An array keeps its dtype, and Python's reals make f32.");
   for (const char* name : {"from_numpy", "from_dlpack"}) {
     def<KeepGil>(module, name, share_array, "array"_a,
@@ -52,6 +65,7 @@ void bind_creation(nb::module_& module) {
         },
         "shape"_a, f32, on, nb::kw_only{}, "stream"_a = nb::none());
   }
+  for (const char* name : {"empty", "zeros", "ones", "rand", "randn"}) accept_separate_sizes(module, name);
   def(
       module, "full",
       [](const Shape& shape, Scalar value, DType dtype, const DeviceName& device) {

@@ -39,11 +39,19 @@ Pass<Example> pass_over(const Dataset& dataset) {
   }};
 }
 
+Iterator& from_outside(Iterator& iterator) {
+  if (on_library_thread() && iterator.options().loader_threads > 0) {
+    throw ArgumentError{
+        "an iterator with loader threads cannot be used on a loader thread, which would wait for itself"};
+  }
+  return iterator;
+}
+
 Pass<Batch> pass_over_epoch(const OwnedIterator& iterator) {
   const auto kept = std::make_shared<OwnedIterator>(Iterator{iterator});
   return {[kept, walk = std::optional<Walk<Batch>>{}]() mutable -> std::optional<Batch> {
     if (!walk) {
-      walk = kept->begin();
+      walk = from_outside(*kept).begin();
     } else if (*walk != Iterator::end()) {
       ++*walk;
     }
@@ -52,6 +60,9 @@ Pass<Batch> pass_over_epoch(const OwnedIterator& iterator) {
 }
 
 Dataset from_indexable(nb::handle source, const std::string& identity) {
+  if (nb::hasattr(source, "columns") || nb::isinstance<nb::dict>(source)) {
+    throw DTypeError{"a table is indexed by its columns; give them to Dataset.from_tensors, in a tuple or a dict"};
+  }
   const auto get = [kept = reference_to(source)](std::int64_t index) {
     return in_python([&] { return to_example(nb::object{nb::handle{kept.get()}[nb::int_{index}]}); });
   };
@@ -200,8 +211,8 @@ void bind_iterator(nb::module_& module) {
           "dataset"_a, "batch_size"_a = 1, nb::kw_only{}, "repeat"_a = true, "shuffle"_a = nb::none(),
           "sampler"_a = nb::none(), "collate"_a = nb::none(), "loader_threads"_a = 0, "seed"_a = nb::none(),
           "micro_batch_size"_a = nb::none())
-      .def("next", &Iterator::next)
-      .def("reset", &Iterator::reset)
+      .def("next", [](OwnedIterator& self) { return from_outside(self).next(); })
+      .def("reset", [](OwnedIterator& self) { from_outside(self).reset(); })
       .def("__iter__", pass_over_epoch, "The batches to the end of the current epoch.")
       .property("epoch", &Iterator::epoch)
       .property("epoch_detail", &Iterator::epoch_detail)

@@ -58,13 +58,17 @@ nb::object own_exception(const std::exception_ptr& thrown) {
 }  // namespace
 
 nb::str lenient_text(std::string_view text) {
-  PyObject* decoded = PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "backslashreplace");
+  PyObject* decoded = PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "backslashreplace");
   if (decoded == nullptr) throw nb::python_error{};
   return nb::steal<nb::str>(decoded);
 }
 
 void throw_into_library(const nb::python_error& error) {
-  const nb::handle exception = error.value();
+  nb::object exception = nb::borrow(error.value());
+  if (error.matches(PyExc_StopIteration)) {  // it would end the caller's loop without a word
+    exception = nb::handle{PyExc_RuntimeError}("a function that the library called raised StopIteration");
+    exception.attr("__cause__") = error.value();
+  }
   const RaisedInPython raised{reference_to(exception)};
   const std::string text = nb::cast<nb::bytes>(nb::str{exception}.attr("encode")("utf-8", "backslashreplace")).c_str();
   if (error.matches(error_class("Interrupted"))) throw Raised<Interrupted>{{text, SIGINT}, raised};

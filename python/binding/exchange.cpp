@@ -68,7 +68,8 @@ Tensor to_tensor(nb::handle value, std::optional<DType> dtype) {
     const auto tensor = nb::cast<Tensor>(value);
     return dtype ? unlocked([&] { return tensor.to(*dtype); }) : tensor;
   }
-  if (const auto number = PyFloat_Check(value.ptr()) || PyLong_Check(value.ptr()) ? read_number(value) : std::nullopt) {
+  if (const auto number =
+          PyFloat_CheckExact(value.ptr()) || PyLong_Check(value.ptr()) ? read_number(value) : std::nullopt) {
     const DType own = number->dtype() == DType::f64 ? DType::f32 : number->dtype();
     return unlocked([&] { return full({}, *number, dtype.value_or(own)); });
   }

@@ -29,9 +29,12 @@ class Held : public BuiltIn {
   Held& operator=(const Held&) = delete;
   ~Held() override { dispose(std::move(own_)); }
 
-  Kind& get() const { return *current_; }
+  Kind& get() const {
+    if (runner_) runner_->require_access();
+    return *current_;
+  }
 
-  void add_to(Trainer& trainer, ExtendOptions options) override {
+  void add_to(OwnedTrainer& trainer, ExtendOptions options) override {
     if (current_ == nullptr || current_ != own_.get())
       throw ArgumentError{"this extension has been given to a trainer already; make a new one"};
     if constexpr (std::is_copy_constructible_v<Kind>) {
@@ -39,11 +42,13 @@ class Held : public BuiltIn {
     } else {
       current_ = &trainer.extend(std::move(*std::exchange(current_, nullptr)), std::move(options));
     }
+    runner_ = trainer.runner;
   }
 
  private:
   std::shared_ptr<Kind> own_;
   Kind* current_;
+  std::shared_ptr<const Runner> runner_;
 };
 
 /// Adds the class, which is constructed from what `make` returns.

@@ -72,6 +72,8 @@ Locked::~Locked() {
 
 Reference reference_to(nb::handle object) { return {object.inc_ref().ptr(), drop}; }
 
+bool on_library_thread() noexcept { return is_library_thread; }
+
 void dispose(std::shared_ptr<void> owner) noexcept {
   const auto abandon = [&] { static_cast<void>(new (std::nothrow) std::shared_ptr<void>{std::move(owner)}); };
   if (is_closed) {

@@ -52,6 +52,9 @@ Reference reference_to(nb::handle object);
 /// Drops what may own loader threads, and so may wait for Python code that runs on them.
 void dispose(std::shared_ptr<void> owner) noexcept;
 
+/// Whether the library, and not Python, has started this thread.
+bool on_library_thread() noexcept;
+
 /// A handle of that kind, as Python holds it.
 template <class Handle>
 struct Owned : Handle {

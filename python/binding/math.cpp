@@ -61,7 +61,7 @@ void bind_rearranging(nb::module_& module) {
   def(module, "scatter_add", scatter_add, "x"_a, "axis"_a, "indices"_a, "values"_a);
   def(module, "index_select", index_select, "x"_a, "axis"_a, "indices"_a);
   def(module, "embedding", embedding, "ids"_a, "weight"_a, "padding_id"_a = nb::none());
-  def(module, "one_hot", one_hot, "labels"_a, "classes"_a, "dtype"_a = DType::f32);
+  def(module, "one_hot", one_hot, "labels"_a, "classes"_a, "dtype"_a.noconvert() = DType::f32);
   def(module, "flip", flip, "x"_a, "axis"_a);
   def(module, "concat", concat, "tensors"_a, "axis"_a = 0);
   def(module, "stack", stack, "tensors"_a, "axis"_a = 0);

@@ -58,10 +58,12 @@ void bind_module(nb::module_& module) {
   base.def<KeepGil>("__call__", call_forward,
                     nb::sig("def __call__(self, *args: typing.Any, **kwargs: typing.Any) -> typing.Any"),
                     "Calls `forward`, and gives errors this module's path meanwhile.")
-      .def("named_parameters", [](const Module& self) { return as_pairs(self.named_parameters()); })
+      .def("named_parameters", [](const Module& self) { return as_pairs(completed(self).named_parameters()); })
       .def("named_buffers", [](const Module& self) { return as_pairs(self.named_buffers()); })
       .def("named_tensors", [](const Module& self) { return as_pairs(self.named_tensors()); })
-      .def("parameters", &Module::parameters, "The parameters of this module and all below it.")
+      .def(
+          "parameters", [](const Module& self) { return completed(self).parameters(); },
+          "The parameters of this module and all below it.")
       .def(
           "named_modules",
           [](Module& self) {
@@ -72,8 +74,21 @@ void bind_module(nb::module_& module) {
           nb::rv_policy::reference_internal)
       .def("at", &Module::at, "dotted_path"_a, nb::rv_policy::reference_internal)
       .property("is_training", &Module::is_training)
-      .def("train", &Module::train, "training"_a = true)
-      .def("eval", &Module::eval)
+      .def(
+          "train",
+          [](Module& self, bool training) {
+            completed(self).train(training);
+            return &self;
+          },
+          "training"_a = true, nb::rv_policy::reference,
+          nb::sig("def train(self, training: bool = True) -> typing.Self"))
+      .def(
+          "eval",
+          [](Module& self) {
+            completed(self).eval();
+            return &self;
+          },
+          nb::rv_policy::reference, nb::sig("def eval(self) -> typing.Self"))
       .def("couples_examples",
            [](const Module& self) {
              return dynamic_cast<const WrittenInPython*>(&self) == nullptr && self.couples_examples();
@@ -81,9 +96,19 @@ void bind_module(nb::module_& module) {
       .def("freeze", &Module::freeze, "frozen"_a = true)
       .def("zero_grad", &Module::zero_grad)
       .def(
-          "to", [](Module& self, std::string_view device) { self.to(Device{device}); }, "device"_a)
+          "to",
+          [](Module& self, std::string_view device) {
+            completed(self).to(Device{device});
+            return &self;
+          },
+          "device"_a, nb::rv_policy::reference, nb::sig("def to(self, device: str) -> typing.Self"))
       .def(
-          "to", [](Module& self, DType dtype) { self.to(dtype); }, "dtype"_a,
+          "to",
+          [](Module& self, DType dtype) {
+            completed(self).to(dtype);
+            return &self;
+          },
+          "dtype"_a.noconvert(), nb::rv_policy::reference, nb::sig("def to(self, dtype: DType) -> typing.Self"),
           "Converts all floating-point parameters and buffers.")
       .def<KeepGil>("add_child", add_child, "name"_a, "child"_a,
                     nb::sig("def add_child(self, name: str, child: _Child) -> _Child"))
@@ -94,11 +119,14 @@ void bind_module(nb::module_& module) {
 
 void bind_weights(nb::module_& module) {
   Class<LoadResult>{module, "LoadResult"}.field("missing", &LoadResult::missing).field("unused", &LoadResult::unused);
-  def(module, "save_weights", save_weights, "module"_a, "path"_a);
+  def(
+      module, "save_weights",
+      [](const Module& model, const std::filesystem::path& path) { save_weights(completed(model), path); }, "module"_a,
+      "path"_a);
   def(
       module, "load_weights",
       [](Module& model, const std::filesystem::path& path, const std::optional<std::string>& prefix, bool strict,
-         const std::vector<std::string>& skip) { return load_weights(model, path, {prefix, strict, skip}); },
+         const std::vector<std::string>& skip) { return load_weights(completed(model), path, {prefix, strict, skip}); },
       "module"_a, "path"_a, nb::kw_only{}, "prefix"_a = nb::none(), "strict"_a = true, "skip"_a = nb::tuple());
 
   Class<Analysis>{module, "Analysis"}

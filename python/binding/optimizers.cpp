@@ -6,8 +6,8 @@
 #include <renshu/optim/optimizer.hpp>
 
 #include "binding/binder.hpp"
-#include "binding/callbacks.hpp"
 #include "binding/parts.hpp"
+#include "binding/subclasses.hpp"
 
 namespace renshu::python {
 namespace {
@@ -18,12 +18,6 @@ using Groups = std::vector<ParameterGroup>;
 
 Schedule schedule_of(const Rate& rate) {
   return std::visit([](const auto& one) { return Schedule{one}; }, rate);
-}
-
-/// A model's lists may have grown since it was made, and all that they hold is to be trained.
-const std::shared_ptr<Module>& completed(const std::shared_ptr<Module>& model) {
-  in_python([&] { helper("renshu._modules", "adopt_latecomers")(model); });
-  return model;
 }
 
 void bind_schedules(nb::module_& module) {

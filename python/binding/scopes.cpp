@@ -7,6 +7,7 @@
 
 #include "binding/binder.hpp"
 #include "binding/parts.hpp"
+#include "binding/subclasses.hpp"
 
 // The library's scopes as context managers.
 
@@ -41,7 +42,7 @@ class Context {
 };
 
 struct SharedEvalMode : EvalMode {
-  explicit SharedEvalMode(const std::shared_ptr<Module>& module) : EvalMode(*module) {}
+  explicit SharedEvalMode(const std::shared_ptr<Module>& module) : EvalMode(completed(*module)) {}
 };
 
 template <class Kind>

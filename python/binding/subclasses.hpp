@@ -34,6 +34,13 @@ class Subclass : public Base, public WrittenInPython {
   }
 };
 
+/// A model's lists may have grown since it was made. What they hold now becomes part of it.
+template <class Model>
+Model& completed(Model& model) {
+  in_python([&] { helper("renshu._modules", "adopt_latecomers")(to_python(model)); });
+  return model;
+}
+
 /// For the base's own method, which Python reaches only if the subclass has none.
 inline void refuse_if_abstract(const Module& module, const char* method) {
   if (dynamic_cast<const WrittenInPython*>(&module) == nullptr) return;

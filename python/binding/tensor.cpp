@@ -17,13 +17,6 @@ namespace {
 using Binary = Tensor (*)(const TensorOrScalar&, const TensorOrScalar&);
 using InPlace = Tensor& (Tensor::*)(const TensorOrScalar&);
 
-/// `x.reshape(2, 3)` and `x.reshape((2, 3))` are the same.
-Shape integers_in(const nb::args& arguments) {
-  const auto integers = read_integers(arguments.size() == 1 ? nb::handle{arguments[0]} : nb::handle{arguments});
-  if (!integers) throw DTypeError{"expected up to 8 integers, but got " + std::string{nb::repr(arguments).c_str()}};
-  return *integers;
-}
-
 template <class Number>
 Number only_element(const Tensor& x) {
   return unlocked([&] { return x.item<Number>(); });
@@ -143,7 +136,9 @@ void bind_in_place(Class<Tensor>& tensor, const char* name, InPlace update, Bina
       [update, apply](nb::handle_t<Tensor> self, const TensorOrScalar& other) -> nb::typed<nb::object, Tensor> {
         auto& x = nb::cast<Tensor&>(self);
         const bool is_recorded = x.requires_grad() || (!other.is_scalar() && other.tensor().requires_grad());
-        if (is_recorded && is_grad_enabled()) return nb::cast(unlocked([&] { return apply(x, other); }));
+        // A tensor that has a gradient is being updated, and the library must say that this needs NoGrad.
+        if (is_recorded && is_grad_enabled() && !x.grad().defined())
+          return nb::cast(unlocked([&] { return apply(x, other); }));
         unlocked([&] { (x.*update)(other); });
         return nb::borrow(self);
       },
@@ -168,7 +163,7 @@ void bind_conversions(Class<Tensor>& tensor) {
           },
           nb::sig("def tolist(self) -> typing.Any"), "The elements as nested lists.")
       .def<KeepGil>(
-          "numpy", to_numpy, nb::sig("def numpy(self) -> numpy.typing.NDArray[typing.Any]"),
+          "numpy", to_numpy, nb::sig("def numpy(self) -> NDArray[typing.Any]"),
           "An array over the same memory, which must be on the CPU. It is read-only if the tensor requires a gradient.")
       .def<KeepGil>(
           "__array__",
@@ -178,7 +173,7 @@ void bind_conversions(Class<Tensor>& tensor) {
           },
           "dtype"_a = nb::none(), "copy"_a = nb::none(),
           nb::sig("def __array__(self, dtype: typing.Any = None, copy: bool | None = None) -> "
-                  "numpy.typing.NDArray[typing.Any]"))
+                  "NDArray[typing.Any]"))
       .def<KeepGil>(
           "__dlpack__",
           [](const Tensor& x, const nb::kwargs& options) { return to_dlpack_source(x).attr("__dlpack__")(**options); },
@@ -195,6 +190,10 @@ void bind_conversions(Class<Tensor>& tensor) {
                                   nb::make_tuple(array, x.dtype(), x.requires_grad()));
           },
           nb::sig("def __reduce__(self) -> tuple[typing.Any, ...]"));
+  tensor.def<KeepGil>(
+      "__array_function__",
+      [](const Tensor& /*x*/, const nb::args& call) { return helper("renshu._arrays", "call_on_arrays")(*call); },
+      nb::sig("def __array_function__(self, *call: typing.Any) -> typing.Any"));
   // So that `array + tensor` is ours to compute.
   tensor.raw().attr("__array_priority__") = 1000;
 }

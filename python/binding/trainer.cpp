@@ -17,7 +17,7 @@ using Step = std::function<void(const OwnedUpdater&)>;
 /// extensions refer back to their trainer.
 class PythonExtension : public Extension {
  public:
-  explicit PythonExtension(nb::handle extension) : extension_(extension) {}
+  explicit PythonExtension(nb::handle extension) : extension_(reference_to(nb::weakref{extension})) {}
 
   void initialize(Trainer& trainer) override { call("initialize", trainer); }
   void observe(const Trainer& trainer) override { call("observe", trainer); }
@@ -25,19 +25,21 @@ class PythonExtension : public Extension {
   void finalize(Trainer& trainer) override { call("finalize", trainer); }
 
   void on_error(Trainer& trainer, const std::exception_ptr& error) override {
-    in_python([&] { extension_.attr("on_error")(to_python(owned(trainer)), to_exception(error)); });
+    in_python([&] { extension().attr("on_error")(to_python(owned(trainer)), to_exception(error)); });
   }
 
   void serialize(Archive archive) override {
-    in_python([&] { call_with_archive(nb::object{extension_.attr("serialize")}, archive); });
+    in_python([&] { call_with_archive(nb::object{extension().attr("serialize")}, archive); });
   }
 
  private:
   void call(const char* method, const Trainer& trainer) const {
-    in_python([&] { extension_.attr(method)(to_python(owned(trainer))); });
+    in_python([&] { extension().attr(method)(to_python(owned(trainer))); });
   }
 
-  nb::handle extension_;
+  nb::object extension() const { return nb::handle{extension_.get()}(); }
+
+  Reference extension_;  // a weak one
 };
 
 template <class Value>
@@ -48,7 +50,8 @@ void default_to_attribute(std::optional<Value>& option, nb::handle extension, co
 nb::object extend(nb::handle_t<OwnedTrainer> self, nb::handle added, std::optional<AnyTrigger> trigger,
                   const std::optional<std::string>& name, std::optional<int> priority, std::optional<bool> at_start,
                   std::optional<bool> at_end) {
-  Trainer& trainer = nb::cast<OwnedTrainer&>(self);
+  auto& trainer = nb::cast<OwnedTrainer&>(self);
+  trainer.runner->require_access();
   ExtendOptions options{trigger_of(trigger), name, priority, at_start, at_end};
   if (nb::isinstance<BuiltIn>(added)) {
     nb::cast<BuiltIn&>(added).add_to(trainer, std::move(options));
@@ -122,9 +125,22 @@ void bind_updater(nb::module_& module) {
       .property("is_new_epoch", &StandardUpdater::is_new_epoch);
 }
 
-std::map<std::string, Tensor> observed_values(const OwnedTrainer& trainer) {
+Trainer& accessible(OwnedTrainer& trainer) {
+  trainer.runner->require_access();
+  return trainer;
+}
+
+void run_trainer(OwnedTrainer& trainer) {
+  trainer.runner->run([&] {
+    const Interruptible scope;
+    trainer.run();
+    flush_log();
+  });
+}
+
+std::map<std::string, Tensor> observed_values(OwnedTrainer& trainer) {
   std::map<std::string, Tensor> values;
-  for (const auto& [key, reported] : trainer.observation()) values.emplace(key, reported.value);
+  for (const auto& [key, reported] : accessible(trainer).observation()) values.emplace(key, reported.value);
   return values;
 }
 
@@ -148,17 +164,17 @@ void bind_trainer(nb::module_& module) {
                   "None = None) -> _Extension"),
           "Adds one of ours, an `Extension` of yours or a function of the trainer, and returns it. What is left unset "
           "is the extension's own choice.")
-      .def("resume", &Trainer::resume, "snapshot"_a)
-      .def("resume_if_possible", &Trainer::resume_if_possible)
-      .def("save", &Trainer::save, "snapshot"_a)
-      .def<Interruptible>(
-          "run",
-          [](OwnedTrainer& self) {
-            self.run();
-            flush_log();
-          },
-          "Trains. It can be called once. After Ctrl-C it finishes the step, saves a snapshot and raises "
-          "`Interrupted`.")
+      .def(
+          "resume",
+          [](OwnedTrainer& self, const std::filesystem::path& snapshot) { accessible(self).resume(snapshot); },
+          "snapshot"_a)
+      .def("resume_if_possible", [](OwnedTrainer& self) { return accessible(self).resume_if_possible(); })
+      .def(
+          "save", [](OwnedTrainer& self, const std::filesystem::path& snapshot) { accessible(self).save(snapshot); },
+          "snapshot"_a)
+      .def<KeepGil>("run", run_trainer,
+                    "Trains. It can be called once. After Ctrl-C it finishes the step, saves a snapshot and raises "
+                    "`Interrupted`.")
       .def("request_stop", &Trainer::request_stop)
       .property("updater", [](const OwnedTrainer& self) { return OwnedUpdater{self.updater()}; })
       .property("iteration", &Trainer::iteration)

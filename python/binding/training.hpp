@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+#include <thread>
 #include <variant>
 
 #include <nanobind/stl/variant.h>
@@ -12,7 +14,38 @@
 
 namespace renshu::python {
 
-using OwnedTrainer = Owned<Trainer>;
+/// Which thread is running a trainer, if any. Others must keep away from all that a run changes.
+class Runner {
+ public:
+  void require_access() const {
+    const std::thread::id running = thread_;
+    if (running != std::thread::id{} && running != std::this_thread::get_id()) {
+      throw ArgumentError{"another thread is running this trainer; look at it from an extension, or after the run"};
+    }
+  }
+
+  /// Needs the GIL, so that no other thread is in the middle of a look.
+  template <class Work>
+  void run(const Work& work) {
+    require_access();
+    const std::thread::id before = thread_.exchange(std::this_thread::get_id());
+    try {
+      work();
+    } catch (...) {
+      thread_ = before;
+      throw;
+    }
+    thread_ = before;
+  }
+
+ private:
+  std::atomic<std::thread::id> thread_;
+};
+
+struct OwnedTrainer : Owned<Trainer> {
+  using Owned::Owned;
+  std::shared_ptr<Runner> runner = std::make_shared<Runner>();
+};
 
 /// A function of a trainer. Every trainer that reaches one has been made by Python.
 template <class Result>
@@ -28,7 +61,7 @@ std::optional<Trigger> trigger_of(const std::optional<AnyTrigger>& trigger);
 class BuiltIn {
  public:
   virtual ~BuiltIn() = default;
-  virtual void add_to(Trainer& trainer, ExtendOptions options) = 0;
+  virtual void add_to(OwnedTrainer& trainer, ExtendOptions options) = 0;
 };
 
 }  // namespace renshu::python

@@ -32,5 +32,22 @@ def converted(array: Any, dtype: Any, copy: bool | None) -> Any:
     return array.astype(array.dtype if dtype is None else dtype, copy=bool(copy))
 
 
+def call_on_arrays(function: Any, _types: Any, arguments: Any, keywords: Any) -> Any:
+    """NumPy's functions take tensors as arrays, rather than call their methods of the same names."""
+
+    def unwrapped(value: Any) -> Any:
+        if type(value) in (list, tuple):
+            return type(value)(map(unwrapped, value))
+        return value.__array__() if isinstance(value, _core.Tensor) else value
+
+    if _holds_no_tensor(arguments) and _holds_no_tensor(tuple(keywords.values())):
+        return NotImplemented
+    return function(*unwrapped(arguments), **{name: unwrapped(value) for name, value in keywords.items()})
+
+
+def _holds_no_tensor(value: Any) -> bool:
+    return all(map(_holds_no_tensor, value)) if type(value) in (list, tuple) else not isinstance(value, _core.Tensor)
+
+
 def unpickled(array: Any, dtype: _core.DType, requires_grad: bool) -> _core.Tensor:
     return _core.tensor(array, dtype, requires_grad=requires_grad)

@@ -30,7 +30,8 @@ def remainder(count: int) -> str:
 
 
 def picture(jpeg: bytes) -> str:
-    return f'<img alt="" style="max-width:49%;display:inline" src="data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}">'
+    source = f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"
+    return f'<img alt="" style="max-width:49%;display:inline" src="{source}">'
 
 
 def swatch(color: Sequence[int], text: str) -> str:

@@ -21,8 +21,10 @@ def is_table(value: object) -> bool:
 
 
 def plain(value: Any) -> Any:
-    """Python's own value for one of NumPy's or pandas'. A missing one is None."""
-    if getattr(value, "ndim", None) == 0:
+    """Python's own value for one of NumPy's, pandas' or ours. A missing one is None."""
+    if isinstance(value, bytes):
+        return value.decode()
+    if getattr(value, "shape", None) == ():
         value = value.item()
     is_missing = type(value).__name__ in ("NAType", "NaTType") or (isinstance(value, float) and math.isnan(value))
     return None if is_missing else value
@@ -31,6 +33,8 @@ def plain(value: Any) -> Any:
 def rows_of(data: Any, *layouts: tuple[str, ...]) -> list[Row]:
     """The rows of a table, or of a list of dicts or tuples. A tuple's names are those of the layout of its length."""
     if is_table(data):
+        if isinstance(data, Mapping) and any(isinstance(column, str | bytes) for column in data.values()):
+            raise DTypeError("a dict holds columns, each a list; for one row, put the dict in a list")
         columns = {str(name): list(data[name]) for name in getattr(data, "columns", data)}
         if len({len(column) for column in columns.values()}) > 1:
             raise ArgumentError("the columns differ in length")
@@ -50,12 +54,24 @@ def rows_of(data: Any, *layouts: tuple[str, ...]) -> list[Row]:
     return rows
 
 
+def _pixels_of_pillow(picture: Any) -> Any:
+    """As its file would be read: upright, with a palette's colours, and in 8 bits."""
+    from PIL import ImageOps
+
+    picture = ImageOps.exif_transpose(picture)
+    if picture.mode.startswith("I;16"):
+        return _core.tensor(picture) / 65535
+    if picture.mode in ("I", "F"):
+        return picture
+    return picture.convert("L" if picture.mode in ("1", "L") else "RGB")
+
+
 def as_image(value: Any) -> _core.Tensor:
     """A u8 image [channels, height, width] from a file, a tensor like that, or an array [height, width, channels]."""
     if is_path(value):
         return _core.read_image(value)
-    if hasattr(value, "getbands"):  # Pillow's, whose array may hold a palette's indices
-        value = value.convert("L" if value.mode in ("1", "L") else "RGB")
+    if hasattr(value, "getbands"):
+        value = _pixels_of_pillow(value)
     image = _core.Tensor(value).detach().to("cpu")
     shape = image.shape
     if image.rank == 2:

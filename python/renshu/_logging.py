@@ -14,7 +14,7 @@ class OwnOutput(logging.Handler):
     """Writes as the library would: to its file if it has one, and otherwise to stderr if no other handler listens."""
 
     def handle(self, record: logging.LogRecord) -> bool:
-        # Without Handler's lock: the library holds its own when it calls, and would wait for a thread that waits for it.
+        # Without Handler's lock: the library calls with its own held, and two threads could wait for each other.
         if _core._has_log_file() or not _has_other_handler(record):
             level = max(sum(record.levelno >= level for level in LEVELS) - 1, 0)
             text = record.getMessage().encode(errors="backslashreplace").decode()

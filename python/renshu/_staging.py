@@ -87,12 +87,12 @@ class Stage:
         return sorted(self.labels) if self.labels and all(type(label) is int for label in self.labels) else None
 
     def _class_folder(self, label: Any, row_name: str) -> str:
-        label = label.item() if isinstance(label, _core.Tensor) else plain(label)
+        label = plain(label)
         name = str(label)
         if label is None or not FIT_FOR_A_CLASS.fullmatch(name) or len(name.encode()) > 255:
             raise ArgumentError(
-                f"row {int(row_name.removeprefix('row-'))} has the label {label!r}, but an image's class must be fit to "
-                "name a folder: not empty or hidden, without a slash, and at most 255 bytes long"
+                f"row {int(row_name.removeprefix('row-'))} has the label {label!r}, but an image's class must be fit "
+                "to name a folder: not empty or hidden, without a slash, and at most 255 bytes long"
             )
         self.labels.add(label)
         return name
@@ -107,4 +107,6 @@ def staged(task: str) -> Iterator[Stage]:
         except Error as error:
             if folder in str(error):
                 error.add_note("Those files stood for the data in memory. Their numbers are its rows, counted from 1.")
+            if re.search(r"(?<![\w/-])--[a-z]", str(error)):
+                error.add_note("Here a flag is a keyword: --batch-size 8 is batch_size=8, and --resume is resume=True.")
             raise

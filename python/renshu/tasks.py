@@ -35,7 +35,7 @@ def train(
 
     Args:
         task: What to train.
-        data: A path, as for the program; or a data frame, a dict of columns, or a list of dicts or tuples. The tuples are
+        data: A path, as for the program; or a data frame, a dict of columns, or a list of dicts or tuples. Tuples are
             (image, label), (image, mask), (text, label) or (text, second text, label). An image or a mask is a path, an
             array, a Pillow image or a tensor.
         val: Validation data, in any of those forms. By default it is found beside the data, or held out.

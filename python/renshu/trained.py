@@ -33,9 +33,9 @@ class TrainedModel:
     def predict(self, inputs: Any) -> Any:
         """The answer for one input, or a list of answers for a list, a data frame or a file of many.
 
-        A text model takes a str, a tuple of two, or a table's `Path`. The others take an image (a path, an array, a Pillow
-        image or a tensor) or a folder; of a data frame they take the column "image". An answer is a `Prediction` or a
-        `Segmentation`.
+        A text model takes a str, a tuple of two, or a table's `Path`. The others take an image (a path, an array, a
+        Pillow image or a tensor) or a folder; of a data frame they take the column "image". An answer is a `Prediction`
+        or a `Segmentation`.
         """
         if self.task == "text-classification":
             return self._classify_texts(inputs)
@@ -57,7 +57,7 @@ class TrainedModel:
         return Predictions(map(self._look_at, images), names)
 
     def evaluate(self, data: Any, split: str = "") -> _core.Evaluation:
-        """Judges it on data in any form that `train` takes. Of a folder it takes `split`: by default val, or else test."""
+        """Judges it on data in any form that `train` takes. A folder's `split` is by default val, or else test."""
         if is_path(data):
             return self._model.evaluate(data, split)
         with staged(self.task) as stage:

@@ -12,7 +12,8 @@ def warn():
     trainer.extend(rs.PrintReport(["absent"]))
     trainer.run()
 def inform():
-    rs.train("image-classification", "/usr/share/datasets/fashion-mnist", model="mlp", steps=1, quiet=True, overwrite=True)
+    data = "/usr/share/datasets/fashion-mnist"
+    rs.train("image-classification", data, model="mlp", steps=1, quiet=True, overwrite=True)
 """
 
 
@@ -54,7 +55,7 @@ def test_settings_reach_child_programs(python):
     code = """
         rs.set_log_filter("info"); rs.set_log_format("json"); rs.set_log_file("all.log")
         warn()
-        subprocess.run([sys.executable, "-m", "renshu", "inspect", "./missing"], cwd="result", stderr=subprocess.DEVNULL)
+        subprocess.run([sys.executable, "-m", "renshu", "inspect", "./missing"], cwd="result", capture_output=True)
     """
     assert python(code, preamble=WARN).stderr == ""
     records = [json.loads(line) for line in Path("all.log").read_text().splitlines()]

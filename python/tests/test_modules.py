@@ -44,8 +44,12 @@ def test_a_part_cannot_be_replaced_unnoticed(name):
 def test_a_module_that_joins_a_list_late_is_not_left_untrained():
     model = Stack()
     model.blocks.append(rs.Linear(2, 2))
-    rs.Sgd(model)
+    assert not model.eval().blocks[2].is_training
     assert "blocks.2.bias" in names(model)
+    assert str(model).splitlines()[-1] == "    2: Linear, 6 parameters"
+    model.blocks[0] = rs.Linear(2, 2)
+    with pytest.raises(ValueError, match="already has a part"):
+        rs.save_weights(model, "stale.npz")
 
 
 def test_slips_in_a_subclass_are_named():
@@ -56,6 +60,19 @@ def test_slips_in_a_subclass_are_named():
     class Idle(rs.Layer):
         pass
 
+    class Stray(rs.Layer):
+        def __init__(self):
+            super().__init__()
+            self.weight = rs.tensor([1.0], requires_grad=True)
+
+    class Twofold(rs.Layer):
+        def forward(self, x):
+            return x, x
+
+    with pytest.raises(ValueError, match="add_parameter"):
+        Stray()
+    with pytest.raises(TypeError, match="not a tuple"):
+        Twofold()(rs.ones(1))
     with pytest.raises(ValueError, match=r"Hasty.__init__ must begin with super"):
         Hasty()
     with pytest.raises(NotImplementedError, match="Idle must define forward"):

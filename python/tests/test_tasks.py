@@ -7,6 +7,7 @@ import pytest
 import renshu as rs
 import toy
 from PIL import Image
+from renshu._inputs import as_image
 
 HOSTILE = "<b>明るい,"
 
@@ -158,3 +159,20 @@ def test_a_missing_cell_is_found_by_its_row(train_on_texts):
     frame = pd.DataFrame([*TEXTS[:2], ("three", None), *TEXTS[2:]], columns=["text", "label"])
     with pytest.raises(OSError, match=r"(?s)train\.jsonl:3.*its rows"):
         train_on_texts(frame)
+
+
+def test_cells_of_other_types_keep_their_meaning():
+    rows = [(text.encode(), rs.tensor(i % 2)) for i, (text, _) in enumerate(TEXTS)]
+    assert rs.check("text-classification", rows).labels == ["0", "1"]
+    with pytest.raises(TypeError, match="for one row"):
+        rs.check("text-classification", {"text": "ab", "label": "cd"})
+
+
+def test_a_pillow_image_is_taken_as_its_file_is():
+    orientation = Image.Exif()
+    orientation[0x112] = 6
+    Image.fromarray(shade(0)[:5]).save("turned.png", exif=orientation)
+    Image.fromarray(np.array([[0, 300, 30000, 65535]], "uint16")).save("deep.png")
+    for file in ("turned.png", "deep.png"):
+        with Image.open(file) as picture:
+            assert as_image(picture)[0].tolist() == rs.read_image(file)[0].tolist()

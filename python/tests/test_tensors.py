@@ -200,3 +200,35 @@ def test_options_reach_the_ops():
     )
     with rs.PrecisionScope("bf16"):
         assert (rs.full((1, 1), 1 + 2**-12) @ rs.ones((1, 1))).item() == 1
+
+
+def test_a_second_integer_is_a_size_and_never_a_dtype():
+    assert [(x.shape, x.dtype) for x in (rs.zeros(2, 3), rs.randn(2, 7, 1, dtype=rs.f64))] == [
+        ((2, 3), rs.f32),
+        ((2, 7, 1), rs.f64),
+    ]
+    for slip in (
+        lambda: rs.eye(2, 3),
+        lambda: rs.tensor([1], 7),
+        lambda: rs.Linear(1, 1).to(7),
+        lambda: rs.ones(1).to(7),
+    ):
+        with pytest.raises(TypeError):
+            slip()
+
+
+def test_numpys_functions_take_tensors():
+    x = rs.tensor(ARRAY)
+    assert (np.sum(x), np.mean(x, axis=(0, 1))[0], np.concatenate([x, x]).shape) == (1830, 28.5, (6, 4, 5))
+
+
+def test_an_update_by_hand_needs_no_grad():
+    layer = rs.Linear(1, 1, weight_init=rs.init.constant(3))
+    layer(rs.ones(1)).backward()
+    with pytest.raises(rs.GradientError, match="NoGrad"):
+        layer.weight -= layer.weight.grad
+    with rs.NoGrad():
+        layer.weight -= layer.weight.grad
+    assert layer.weight.item() == 2
+    with pytest.raises(ValueError, match="copy_from"):
+        layer.weight = rs.ones(1, 1)

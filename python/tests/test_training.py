@@ -182,7 +182,7 @@ def test_a_python_exception_arrives_with_its_traceback(make):
 def test_errors_of_the_library_are_pythons_too():
     with pytest.raises(OSError, match=r"missing\.npy"):
         rs.load_tensor("missing.npy")
-    with pytest.raises(OSError, match="no such file|No such file"):
+    with pytest.raises(OSError, match=r"no such file|No such file"):
         rs.load_tensor("\udcff.npy")
     with pytest.raises(FloatingPointError):
         toy.trainer(data=[(np.full(2, np.nan, "float32"), 0)]).run()
@@ -295,3 +295,30 @@ def test_python_may_end_while_threads_are_busy(python, daemon):
     """
     for _ in range(3):
         assert python(code).stderr == ""
+
+
+def test_another_thread_is_kept_from_what_a_run_changes():
+    trainer, started, may_end = toy.trainer(1), threading.Event(), threading.Event()
+    log = trainer.extend(rs.LogReport())
+    trainer.extend(lambda _: (started.set(), may_end.wait()))
+    worker = threading.Thread(target=trainer.run)
+    worker.start()
+    started.wait()
+    try:
+        for look in (lambda: trainer.observation, lambda: log.rows, lambda: trainer.save("snapshot"), trainer.run):
+            with pytest.raises(ValueError, match="another thread"):
+                look()
+    finally:
+        may_end.set()
+        worker.join()
+    assert len(log.rows) == 1
+
+
+def test_slips_in_a_dataset_are_errors():
+    batches = rs.Iterator(rs.Dataset.from_function(4, lambda _: batches.reset()), loader_threads=2)
+    with pytest.raises(ValueError, match="wait for itself"):
+        batches.next()
+    with pytest.raises(RuntimeError, match="StopIteration"):
+        list(rs.Dataset.from_function(4, lambda _: next(iter(()))))
+    with pytest.raises(TypeError, match="from_tensors"):
+        rs.Iterator({"x": [1, 2]})
