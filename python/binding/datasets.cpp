@@ -70,7 +70,7 @@ Dataset from_indexable(nb::handle source, const std::string& identity) {
 }
 
 Generator generator_of(const Reference& open) {
-  const Reference items = in_python([&] { return reference_to(nb::iter(nb::handle{open.get()}())); });
+  const Reference items = in_python([&] { return reference_to(nb::iter(nb::handle{open.get()}()).ptr()); });
   return [items] {
     return in_python([&]() -> std::optional<Example> {
       const nb::object item = nb::steal(PyIter_Next(items.get()));

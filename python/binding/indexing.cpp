@@ -32,7 +32,7 @@ IndexPart read_part(nb::handle part) {
     return range;
   }
   if (const auto number = read_number(part); number && number->dtype() == DType::i64) return number->integer();
-  const Tensor indices = to_tensor(part);
+  Tensor indices = to_tensor(part);
   if (is_floating(indices.dtype()) && indices.numel() > 0) throw IndexError{"an index cannot be a real number"};
   return indices;
 }

@@ -38,7 +38,7 @@ class Subclass : public Base, public WrittenInPython {
 template <class Model>
 Model& completed(Model& model) {
   in_python([&] { helper("renshu._modules", "adopt_latecomers")(to_python(model)); });
-  return model;
+  return model;  // NOLINT(bugprone-return-const-ref-from-parameter): it cannot be a temporary
 }
 
 /// For the base's own method, which Python reaches only if the subclass has none.
