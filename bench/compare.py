@@ -9,6 +9,7 @@ import shlex
 import statistics
 import subprocess
 import sys
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,16 +17,19 @@ from typing import Any
 
 BENCH = Path(__file__).resolve().parent
 MINIMUM_PAIRS = 5
+AVX2_ALONE = {"DNNL_MAX_CPU_ISA": "AVX2", "ATEN_CPU_CAPABILITY": "avx2", "MKL_ENABLE_INSTRUCTIONS": "AVX2"}
 
 Result = dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Contender:
+    name: str
     command: Sequence[str]
     environment: Mapping[str, str] = field(default_factory=dict)
 
     def measure(self) -> Result:
+        launch = time.monotonic()
         try:
             output = subprocess.check_output(self.command, env={**os.environ, **self.environment})
             result: Result = json.loads(output)
@@ -33,7 +37,10 @@ class Contender:
             sys.exit(f"{shlex.join(self.command)}: exited with status {error.returncode}")
         except (OSError, json.JSONDecodeError) as error:
             sys.exit(f"{shlex.join(self.command)}: {error}")
-        return result
+        # The loader only warns about a library that it cannot preload.
+        if "LD_PRELOAD" in self.environment and not result["tcmalloc"]:
+            sys.exit(f"{self.command[0]} did not load tcmalloc, so this would not be PyTorch's best")
+        return {**result, "first_step_s": result["first_step_at"] - launch}
 
 
 def find_tcmalloc() -> str:
@@ -46,23 +53,28 @@ def find_tcmalloc() -> str:
     return library
 
 
-def make_contenders(options: argparse.Namespace) -> tuple[Contender, Contender]:
+def make_contenders(options: argparse.Namespace) -> list[Contender]:
+    """Renshu, and then all that it is compared with."""
     shared = [options.workload, "--json"]
-    for name in ("steps", "warmup", "threads", "data", "vocab", "length", "device", "precision"):
+    for name in ("steps", "warmup", "data", "vocab", "length", "device", "precision"):
         if (value := getattr(options, name)) is not None:
             shared += [f"--{name}", str(value)]
-    peer = [options.python, str(BENCH / "peer.py"), *shared, "--mode", options.mode]
-    if options.compile:
-        peer.append("--compile")
-    preload = {"LD_PRELOAD": find_tcmalloc()} if options.wants_tcmalloc else {}
-    return Contender([str(options.renshu_bench), *shared]), Contender(peer, preload)
+    threads = ["--threads", str(options.threads)]
+    limits = AVX2_ALONE if options.avx2 else {}
+    renshu = [str(options.renshu_bench), *shared] + ["--avx2"] * options.avx2
+    contenders = [Contender("Renshu", renshu + threads + ["--gemm-share"] * options.gemm_share, limits)]
+    for mode in options.mode:
+        peer = [options.python, str(BENCH / "peer.py"), *shared, *threads, "--mode", mode]
+        preload = {"LD_PRELOAD": find_tcmalloc()} if mode != "default" and options.device == "cpu" else {}
+        contenders.append(Contender(f"PyTorch, {mode}", peer + ["--compile"] * options.compile, limits | preload))
+    if options.one_thread:
+        contenders.append(Contender("Renshu, one thread", [*renshu, "--threads", "1"], limits))
+    return contenders
 
 
-def measure_pair(renshu: Contender, peer: Contender, *, renshu_first: bool) -> tuple[Result, Result]:
-    if renshu_first:
-        return renshu.measure(), peer.measure()
-    theirs = peer.measure()
-    return renshu.measure(), theirs
+def measure_round(contenders: Sequence[Contender], *, backwards: bool) -> list[Result]:
+    step = -1 if backwards else 1
+    return [contender.measure() for contender in contenders[::step]][::step]
 
 
 def describe_hardware() -> str:
@@ -73,13 +85,14 @@ def describe_hardware() -> str:
     return f"{model} ({platform.machine()}), {len(os.sched_getaffinity(0))} usable CPUs, {memory_gib:.0f} GiB"
 
 
+def spread(values: Sequence[float]) -> str:
+    return f"median {statistics.median(values):.3f}, range {min(values):.3f} to {max(values):.3f}"
+
+
 def summarize(pairs: Sequence[tuple[Result, Result]], key: str, unit: str) -> str:
     ratios = [ours[key] / theirs[key] for ours, theirs in pairs]
     ours, theirs = (statistics.median(pair[side][key] for pair in pairs) for side in (0, 1))
-    return (
-        f"median {statistics.median(ratios):.3f}, range {min(ratios):.3f} to {max(ratios):.3f}"
-        f" ({ours:.1f} {unit} against {theirs:.1f} {unit})"
-    )
+    return f"{spread(ratios)} ({ours:.2f} {unit} against {theirs:.2f} {unit})"
 
 
 def parse_options() -> argparse.Namespace:
@@ -88,7 +101,16 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--python", default=sys.executable, help="the interpreter that has PyTorch (default: this one)")
     parser.add_argument("--renshu-bench", default=BENCH.parent / "build/release/bin/renshu-bench", metavar="PROGRAM")
     parser.add_argument("--pairs", type=int, default=7, help=f"at least {MINIMUM_PAIRS} (default: %(default)s)")
-    parser.add_argument("--mode", choices=("default", "best"), default="best", help="PyTorch's (default: %(default)s)")
+    parser.add_argument(
+        "--mode",
+        nargs="+",
+        choices=("default", "best", "grouped"),
+        default=["best"],
+        help="PyTorch's, one or more (default: best); grouped is best with bert's rows batched by length",
+    )
+    parser.add_argument("--one-thread", action="store_true", help="also compare Renshu with itself on one thread")
+    parser.add_argument("--gemm-share", action="store_true", help="also compare Renshu with a large matrix product")
+    parser.add_argument("--avx2", action="store_true", help="keep both sides from using AVX-512")
     parser.add_argument("--compile", action="store_true", help="give PyTorch torch.compile too")
     parser.add_argument("--steps", type=int, help="timed steps per run")
     parser.add_argument("--warmup", type=int, help="untimed steps before them")
@@ -103,34 +125,38 @@ def parse_options() -> argparse.Namespace:
         parser.error("--data is for bert, since the peer reads no pictures")
     if options.pairs < MINIMUM_PAIRS:
         parser.error(f"fewer than {MINIMUM_PAIRS} pairs cannot tell a difference from drift")
-    options.wants_tcmalloc = options.mode == "best" and options.device == "cpu"
+    if "grouped" in options.mode and options.workload != "bert":
+        parser.error("--mode grouped is for bert")
     return options
 
 
 def main() -> None:
     options = parse_options()
-    renshu, peer = make_contenders(options)
+    contenders = make_contenders(options)
 
-    print("pair  first    Renshu ms  PyTorch ms  ratio", flush=True)
-    pairs = []
+    print("ms per step" + "".join(f"{contender.name:>20}" for contender in contenders), flush=True)
+    rounds = []
     for number in range(1, options.pairs + 1):
-        renshu_first = number % 2 == 1
-        ours, theirs = measure_pair(renshu, peer, renshu_first=renshu_first)
-        # The loader only warns about a library that it cannot preload.
-        if options.wants_tcmalloc and not theirs["tcmalloc"]:
-            sys.exit(f"{options.python} did not load tcmalloc, so this would not be PyTorch's best")
-        pairs.append((ours, theirs))
-        first = "Renshu" if renshu_first else "PyTorch"
-        our_ms, their_ms = ours["step_ms"], theirs["step_ms"]
-        print(f"{number:4}  {first:7}  {our_ms:9.2f}  {their_ms:10.2f}  {our_ms / their_ms:5.3f}", flush=True)
+        rounds.append(measure_round(contenders, backwards=number % 2 == 0))
+        print(f"{number:11}" + "".join(f"{result['step_ms']:20.2f}" for result in rounds[-1]), flush=True)
 
-    settings = f"{options.mode}, {options.precision}" + (", compiled" if options.compile else "")
-    print(f"\n{options.workload}: Renshu / PyTorch {pairs[0][1]['torch']} ({settings}); below 1 favours Renshu")
-    print(f"step time:    {summarize(pairs, 'step_ms', 'ms')}")
-    print(f"peak memory:  {summarize(pairs, 'peak_rss_mb', 'MB')}")
-    if card := pairs[0][1].get("card"):
-        print(f"card memory:  {summarize(pairs, 'peak_tensors_mb', 'MB')}")
-        print(f"card:         {card}")
+    for place, contender in enumerate(contenders[1:], 1):
+        pairs = [(results[0], results[place]) for results in rounds]
+        print(f"\nRenshu / {contender.name}; below 1 favours the first")
+        print(f"step time:    {summarize(pairs, 'step_ms', 'ms')}")
+        print(f"peak memory:  {summarize(pairs, 'peak_rss_mb', 'MB')}")
+        print(f"first step:   {summarize(pairs, 'first_step_s', 's')}")
+        if card := pairs[0][1].get("card"):
+            print(f"card memory:  {summarize(pairs, 'peak_tensors_mb', 'MB')}")
+            print(f"card:         {card}")
+
+    settings = [options.precision] + ["compiled"] * options.compile + ["AVX2"] * options.avx2
+    print(f"\nworkload:     {options.workload} ({', '.join(settings)}), PyTorch {rounds[0][1]['torch']}")
+    if options.gemm_share:
+        ours = [results[0] for results in rounds]
+        shares = [1000 * run["step_gflop"] / run["step_ms"] / run["gemm_gflops"] for run in ours]
+        peak = statistics.median(run["gemm_gflops"] for run in ours)
+        print(f"GEMM share:   {spread(shares)} ({ours[0]['step_gflop']:.2f} GFLOP a step; peak {peak:.0f} GFLOP/s)")
     print(f"threads:      {options.threads}")
     print(f"hardware:     {describe_hardware()}")
 

@@ -1,13 +1,26 @@
 #include <cstdio>
+#include <cstdlib>
 #include <iostream>
 #include <optional>
 
 #include <CLI/CLI.hpp>
+#include <hwy/targets.h>
 
 #include <renshu/core/threads.hpp>
 #include <renshu/tensor/precision.hpp>
 
+#include "arithmetic_rate.hpp"
 #include "workloads.hpp"
+
+namespace {
+
+/// Both libraries choose their instructions at their first use.
+void hold_to_avx2() {
+  ::setenv("DNNL_MAX_CPU_ISA", "AVX2", 1);  // NOLINT(concurrency-mt-unsafe): there is no other thread yet
+  hwy::DisableTargets(HWY_AVX2 - 1);        // better targets have lower bits
+}
+
+}  // namespace
 
 int main(int argc, char** argv) try {
   std::string name;
@@ -17,6 +30,8 @@ int main(int argc, char** argv) try {
   renshu::bench::DataSource source;
   int threads = 0;
   std::string precision = "f32";
+  bool avx2 = false;
+  bool gemm_share = false;
   bool json = false;
 
   CLI::App program{"Times one training step of a workload.", "renshu-bench"};
@@ -34,6 +49,8 @@ int main(int argc, char** argv) try {
   program.add_option("--precision", precision, "Of the products (default: f32)")
       ->check(CLI::IsMember({"f32", "bf16", "fp16"}));
   program.add_flag("!--no-sync-batch-norm", source.sync_batch_norm, "Under mpirun, normalize each rank's part alone");
+  program.add_flag("--avx2", avx2, "Do not use AVX-512");
+  program.add_flag("--gemm-share", gemm_share, "Afterwards count a step's FLOPs, and time a large matrix product");
   program.add_flag("--json", json, "Print one JSON object");
   try {
     program.parse(argc, argv);
@@ -47,22 +64,28 @@ int main(int argc, char** argv) try {
     return program.exit(error) == 0 ? 0 : 2;
   }
 
+  if (avx2) hold_to_avx2();
   renshu::set_thread_count(threads);
   const renshu::PrecisionScope scope{renshu::parse_precision(precision)};
   const renshu::Communicator ranks = renshu::Communicator::world();
   const bool takes_own_card = device == "cuda" && ranks.size() > 1 && ranks.device() != renshu::Device::cpu();
   source.device = takes_own_card ? ranks.device() : renshu::Device{device};
   const renshu::bench::Workload& workload = renshu::bench::workloads().at(name);
-  const auto [step_ms, peak_rss_mb, faults, tensors_mb] =
-      renshu::bench::measure(workload.build(source), warmup.value_or(workload.warmup), steps.value_or(workload.steps),
-                             workload.cycle, source.device);
+  const renshu::StandardUpdater updater = workload.build(source);
+  const auto [step_ms, peak_rss_mb, faults, tensors_mb, first_step_at] = renshu::bench::measure(
+      updater, warmup.value_or(workload.warmup), steps.value_or(workload.steps), workload.cycle, source.device);
+  const double gemm_gflops = gemm_share ? renshu::bench::gemm_gflops(source.device) : 0;
+  const double step_gflop = gemm_share ? renshu::bench::step_gflop(updater, workload.cycle) : 0;
   if (!ranks.is_lead()) return 0;
   if (json) {
-    std::printf("{\"step_ms\": %.4f, \"peak_rss_mb\": %.1f, \"faults_per_step\": %.2f, \"peak_tensors_mb\": %.1f}\n",
-                step_ms, peak_rss_mb, faults, tensors_mb);
+    std::printf(R"({"step_ms": %.4f, "peak_rss_mb": %.1f, "faults_per_step": %.2f, "peak_tensors_mb": %.1f)", step_ms,
+                peak_rss_mb, faults, tensors_mb);
+    if (gemm_share) std::printf(R"(, "step_gflop": %.4f, "gemm_gflops": %.1f)", step_gflop, gemm_gflops);
+    std::printf(", \"first_step_at\": %.4f}\n", first_step_at);
   } else {
     std::printf("%s: %.2f ms per step, %.0f MB at the peak, %.1f page faults per step\n", name.c_str(), step_ms,
                 peak_rss_mb, faults);
+    if (gemm_share) std::printf("%.0f GFLOP/s of a peak of %.0f\n", 1000 * step_gflop / step_ms, gemm_gflops);
   }
   return 0;
 } catch (const std::exception& error) {

@@ -129,6 +129,8 @@ def bert(options: argparse.Namespace, *, best: bool) -> Workload:
     batch_size, cycle = 32, 4
     model = BertForSequenceClassification(BertConfig(num_labels=2))
     rows = bert_rows(options, batch_size * cycle, model.config.vocab_size)
+    if options.mode == "grouped":
+        rows.sort(key=lambda row: len(row[0]))
     batches = []
     for first in range(0, len(rows), batch_size):
         texts, labels = zip(*rows[first : first + batch_size], strict=True)
@@ -152,8 +154,8 @@ def each_tensor(value: Any, change: Callable[[torch.Tensor], torch.Tensor]) -> A
     return None if value is None else change(value)
 
 
-def measure_step_ms(workload: Workload, options: argparse.Namespace) -> float:
-    """The median on the CPU. The host runs ahead of a card, so there it is the mean between two waits."""
+def measure(workload: Workload, options: argparse.Namespace) -> dict[str, float]:
+    """A step's time is the median on the CPU. The host runs ahead of a card, so there it is the mean between waits."""
     device = torch.device(options.device)
     on_card = device.type == "cuda"
     # This keeps the parameters that the optimizer knows.
@@ -166,7 +168,7 @@ def measure_step_ms(workload: Workload, options: argparse.Namespace) -> float:
     forward = torch.compile(compute_loss) if options.compile else compute_loss
     warmup = workload.warmup if options.warmup is None else options.warmup
     steps = warmup + (options.steps or workload.steps)
-    seconds = []
+    seconds, ends = [], []
     for step, batch in enumerate(itertools.islice(itertools.cycle(batches), steps), 1):
         start = time.perf_counter()
         workload.optimizer.zero_grad()
@@ -177,9 +179,11 @@ def measure_step_ms(workload: Workload, options: argparse.Namespace) -> float:
         if on_card and step in (warmup, steps):
             torch.cuda.synchronize(device)
         seconds.append(time.perf_counter() - start)
+        ends.append(time.monotonic())
     cycle = steps if on_card else workload.cycle
     firsts = range(warmup, steps, cycle)
-    return 1000 * statistics.median(statistics.mean(seconds[first : first + cycle]) for first in firsts)
+    median = statistics.median(statistics.mean(seconds[first : first + cycle]) for first in firsts)
+    return {"step_ms": 1000 * median, "first_step_at": ends[0]}
 
 
 def peak_rss_mb() -> float:
@@ -202,9 +206,10 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--threads", type=int, help="default: PyTorch's choice")
     parser.add_argument(
         "--mode",
-        choices=("default", "best"),
+        choices=("default", "best", "grouped"),
         default="default",
-        help="best: channels-last, a fused optimizer, in-place activations; compare.py also preloads tcmalloc",
+        help="best: channels-last, a fused optimizer, in-place activations; compare.py also preloads tcmalloc."
+        " grouped: that, with bert's rows batched by length",
     )
     parser.add_argument("--compile", action="store_true", help="apply torch.compile to the model and the loss")
     options = parser.parse_args()
@@ -215,7 +220,7 @@ def parse_options() -> argparse.Namespace:
 
 def main() -> None:
     options = parse_options()
-    best = options.mode == "best"
+    best = options.mode != "default"
     # Adam's moments decay into denormals, which are slow. Renshu flushes them, so the peer's best does too.
     # This comes first because worker threads inherit the mode when they start.
     torch.set_flush_denormal(best)
@@ -226,9 +231,9 @@ def main() -> None:
     torch.backends.cudnn.allow_tf32 = False
     torch.backends.cudnn.benchmark = best
 
-    step_ms = measure_step_ms(WORKLOADS[options.workload](options, best=best), options)
+    times = measure(WORKLOADS[options.workload](options, best=best), options)
     result = {
-        "step_ms": step_ms,
+        **times,
         "peak_rss_mb": peak_rss_mb(),
         "threads": torch.get_num_threads(),
         "torch": torch.__version__,
@@ -237,7 +242,7 @@ def main() -> None:
     if options.device.startswith("cuda"):
         result["card"] = torch.cuda.get_device_name(options.device)
         result["peak_tensors_mb"] = torch.cuda.max_memory_allocated(options.device) / 2**20
-    summary = f"{options.workload}: {step_ms:.2f} ms per step, peak {result['peak_rss_mb']:.0f} MB"
+    summary = f"{options.workload}: {times['step_ms']:.2f} ms per step, peak {result['peak_rss_mb']:.0f} MB"
     print(json.dumps(result) if options.json else summary)
 
 

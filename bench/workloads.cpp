@@ -1,6 +1,7 @@
 #include "workloads.hpp"
 
 #include <algorithm>
+#include <chrono>
 #include <fstream>
 #include <numeric>
 #include <random>
@@ -127,12 +128,14 @@ Measurement measure(const StandardUpdater& updater, std::int64_t warmup, std::in
   std::vector<double> durations;
   durations.reserve(static_cast<std::size_t>(steps));
   double last_time = 0;
+  std::chrono::duration<double> first_step_at{};
   double first_faults = page_faults();
 
   Trainer trainer{updater, {.stop = iterations(warmup + steps), .out = "."}};
   trainer.extend(LogReport{{.filename = ""}});
   trainer.extend([&](Trainer& running) {
     if (running.iteration() == warmup || running.iteration() == warmup + steps) synchronize(device);
+    if (running.iteration() == 1) first_step_at = std::chrono::steady_clock::now().time_since_epoch();
     const double now = running.elapsed_time();
     if (running.iteration() > warmup) durations.push_back(now - last_time);
     if (running.iteration() == warmup) first_faults = page_faults();
@@ -152,7 +155,8 @@ Measurement measure(const StandardUpdater& updater, std::int64_t warmup, std::in
   return {.step_ms = 1000 * (means[(means.size() - 1) / 2] + means[means.size() / 2]) / 2,
           .peak_rss_mb = peak_rss_mb(),
           .faults_per_step = (page_faults() - first_faults) / static_cast<double>(steps),
-          .peak_tensors_mb = static_cast<double>(memory_stats(device).peak_used_bytes) / (1 << 20)};
+          .peak_tensors_mb = static_cast<double>(memory_stats(device).peak_used_bytes) / (1 << 20),
+          .first_step_at = first_step_at.count()};
 }
 
 }  // namespace renshu::bench

@@ -36,6 +36,7 @@ struct Measurement {
   double peak_rss_mb;      ///< Of the whole process, in units of 2^20 bytes.
   double faults_per_step;  ///< Page faults in the timed steps.
   double peak_tensors_mb;  ///< On the device.
+  double first_step_at;    ///< When the first step ended, in seconds of the clock that Python calls monotonic.
 };
 
 /// Runs `warmup` and then `steps` iterations in a Trainer, as a user's training would.
