@@ -11,6 +11,7 @@ namespace renshu::backend {
 
 struct BatchNormGradient;
 struct BatchStatistics;
+class ChainKernels;
 struct ChannelNorm;
 struct Convolution;
 class PackedKernels;
@@ -128,6 +129,8 @@ class Backend {
 
   /// The kernels for weights that do not change, or null if the others are as fast.
   virtual const PackedKernels* packed_kernels() const { return nullptr; }
+  /// The kernels that train a convolution together with the batch norms on either side, or null.
+  virtual const ChainKernels* chain_kernels() const { return nullptr; }
 };
 
 /// The kernels of `device`, or null for the meta device, which has none. Throws for a card that cannot be used.

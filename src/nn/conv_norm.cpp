@@ -4,6 +4,7 @@
 #include <renshu/tensor/autograd.hpp>
 
 #include "core/format.hpp"
+#include "ops/norm_link.hpp"
 
 namespace renshu {
 
@@ -20,6 +21,7 @@ ConvNorm::ConvNorm(Conv2d& conv, BatchNorm& norm, Activation activation)
 
 Tensor ConvNorm::chain(std::span<const ConvNorm> units, const Tensor& x, const Tensor& residual) {
   if (units.empty()) detail::fail<ArgumentError>("a chain needs at least one unit");
+  detail::NormLinkScope links;
   Tensor value = x;
   const ConvNorm* unfinished = nullptr;  // the unit whose norm `value` still lacks
   const auto finish = [&](const Tensor& addend) {
@@ -27,6 +29,7 @@ Tensor ConvNorm::chain(std::span<const ConvNorm> units, const Tensor& x, const T
     unfinished = nullptr;
   };
   for (const ConvNorm& unit : units) {
+    links.expect_statistics(unit.norm_->couples_examples());
     if (unit.can_fold()) {
       finish({});
       value = unit.folded(value, &unit == &units.back() ? residual : Tensor{});

@@ -1,3 +1,4 @@
+#include <renshu/ops/arithmetic.hpp>
 #include <renshu/ops/batch_norm.hpp>
 #include <renshu/tensor/creation.hpp>
 
@@ -63,7 +64,8 @@ void check_per_channel(const Tensor& vector, std::string_view name, std::int64_t
 
 FittedNorm::FittedNorm(const Tensor& x, const Tensor& rows, const BatchNormTensors& tensors,
                        const BatchNormOptions& options)
-    : activation_(options.activation),
+    : link_(NormLinkScope::take(x)),
+      activation_(options.activation),
       from_batch_(options.training && x.numel() / x.size(1) >= (tensors.running_mean.defined() ? 2 : 1)) {
   check_norm(x, tensors, options);
   const auto wide = [&](const Tensor& vector) { return vector.defined() ? packed(vector, rows.dtype()) : vector; };
@@ -77,9 +79,19 @@ FittedNorm::FittedNorm(const Tensor& x, const Tensor& rows, const BatchNormTenso
   const Tensor mean = shared_ ? shared_->mean() : wide(tensors.running_mean);
   const Tensor variance = shared_ ? shared_->variance() : wide(tensors.running_var);
   coefficients_ = empty({backend::ChannelNorm::row_count, x.size(1)}, rows.dtype(), rows.device());
-  launch(&Backend::batch_norm_coefficients, coefficients_,
-         backend::BatchStatistics{view_of(from_batch_ ? as_channel_rows(rows) : Tensor{}), view_of(weight),
-                                  view_of(bias), view_of(mean), view_of(variance), options.momentum, options.eps});
+  const backend::BatchStatistics statistics{view_of(from_batch_ ? as_channel_rows(rows) : Tensor{}),
+                                            view_of(weight),
+                                            view_of(bias),
+                                            view_of(mean),
+                                            view_of(variance),
+                                            options.momentum,
+                                            options.eps};
+  if (from_batch_ && link_) {
+    chain_kernels_for(rows)->norm_coefficients(view_of(coefficients_), statistics, view_of(link_->moments));
+  } else {
+    launch(&Backend::batch_norm_coefficients, coefficients_, statistics);
+  }
+  if (link_) link_->moments = {};
   if (!from_batch_ || !mean.defined()) return;
   for (const auto& [running, updated] : {std::pair{tensors.running_mean, mean}, {tensors.running_var, variance}}) {
     if (running.id() != updated.id()) copy_elements(running, updated);
@@ -115,6 +127,23 @@ void FittedNorm::backward(Backward& back, std::size_t weight_input, const Tensor
     arrays.input_grad = matrix(input_grad);
     arrays.batch_means = view_of(means);
     launch(&Backend::batch_norm_backward, parameter_grads, arrays, arguments());
+  }
+  back.set(weight_input, parameter_grads[0]);
+  back.set(weight_input + 1, parameter_grads[1]);
+}
+
+void FittedNorm::finish_backward(Backward& back, std::size_t weight_input, const Tensor& input_grad,
+                                 const Tensor& parameter_grads, const Tensor& rows) const {
+  if (input_grad.defined() && (from_batch_ || shared_)) {
+    const OwedGradient owed{.input = rows,
+                            .coefficients = coefficients_,
+                            .batch_means = shared_ ? shared_->batch_means(parameter_grads)
+                                                   : parameter_grads / (rows.numel() / rows.size(-1))};
+    if (link_ && link_->takes_owed) {
+      link_->owed = owed;
+    } else {
+      chain_kernels_for(rows)->add(view_of(input_grad), owed.arguments());
+    }
   }
   back.set(weight_input, parameter_grads[0]);
   back.set(weight_input + 1, parameter_grads[1]);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <optional>
 #include <string_view>
 
@@ -8,6 +9,7 @@
 #include <renshu/tensor/op.hpp>
 
 #include "backend/image_kernel_types.hpp"
+#include "ops/norm_link.hpp"
 #include "ops/shared_statistics.hpp"
 
 namespace renshu::detail {
@@ -35,8 +37,12 @@ class FittedNorm {
   /// defined. The last two are as in `backend::BatchNormGradient`.
   void backward(Backward& back, std::size_t weight_input, const Tensor& input_grad, const Tensor& grad,
                 const Tensor& rows, const Tensor& result = {}, const Tensor& residual_grad = {}) const;
+  /// The same for what `ChainKernels::backward` has written.
+  void finish_backward(Backward& back, std::size_t weight_input, const Tensor& input_grad,
+                       const Tensor& parameter_grads, const Tensor& rows) const;
 
  private:
+  std::shared_ptr<NormLink> link_;  ///< With the convolution that made the input, or null.
   Tensor coefficients_;
   Activation activation_;
   bool from_batch_;

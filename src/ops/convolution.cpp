@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <memory>
+#include <utility>
 
 #include <renshu/ops/convolution.hpp>
 #include <renshu/tensor/creation.hpp>
@@ -8,6 +10,7 @@
 #include "ops/checks.hpp"
 #include "ops/factors.hpp"
 #include "ops/images.hpp"
+#include "ops/norm_link.hpp"
 #include "ops/packed_weights.hpp"
 #include "tensor/launch.hpp"
 
@@ -20,7 +23,10 @@ using backend::ChannelNorm;
 using detail::fail;
 using detail::from_pixels;
 using detail::launch;
+using detail::NormLink;
+using detail::NormLinkScope;
 using detail::to_pixels;
+using detail::view_of;
 
 void check_weight(const Tensor& x, const Tensor& weight, std::int64_t groups, std::string_view expected) {
   detail::check_images(x);
@@ -86,6 +92,51 @@ class ConvPlan {
     return out;
   }
 
+  /// Whether `ChainKernels` can do this.
+  bool chains(const Tensor& x) const {
+    const backend::ChainKernels* kernels = detail::chain_kernels_for(x);
+    return kernels != nullptr && kernels->serves(shape_, x.size(0) * output_.height * output_.width);
+  }
+
+  /// A link for the norm that follows, or null. The op's first two inputs are the images and the weight.
+  std::shared_ptr<NormLink> link(const Op& op, const Tensor& x) const {
+    if (!NormLinkScope::wants_link() || !chains(x)) return nullptr;
+    return std::make_shared<NormLink>(NormLink{.moments = empty({2, shape_.out_channels}, DType::f64, x.device()),
+                                               .takes_owed = op.needs_grad(0) && op.needs_grad(1)});
+  }
+
+  Tensor linked_forward(const NormLink& link, const Tensor& input, const Tensor& weight,
+                        const ChannelNorm& before = {}) const {
+    Tensor out = detail::empty_pixels(input, output_, shape_.out_channels);
+    detail::chain_kernels_for(input)->convolve(view_of(out), view_of(link.moments), view_of(input), view_of(weight),
+                                               shape_, before);
+    return out;
+  }
+
+  struct Gradients {
+    Tensor input;
+    Tensor weight;
+    Tensor norm;
+  };
+
+  /// `link` may be null.
+  Gradients chained_grads(NormLink* link, const Tensor& grad, const Tensor& input, const Tensor& weight,
+                          const ChannelNorm& before = {}) const {
+    const detail::OwedGradient owed = link != nullptr ? std::exchange(link->owed, {}) : detail::OwedGradient{};
+    Gradients out{.input = empty(input.shape(), input.dtype(), input.device()),
+                  .weight = empty(weight.shape(), input.dtype(), input.device()),
+                  .norm = empty({2, shape_.in_channels}, input.dtype(), input.device())};
+    detail::chain_kernels_for(input)->backward({.input_grad = view_of(out.input),
+                                                .weight_grad = view_of(out.weight),
+                                                .norm_grads = view_of(out.norm),
+                                                .grad = view_of(grad),
+                                                .owed = owed.arguments(),
+                                                .input = view_of(input),
+                                                .weight = view_of(weight)},
+                                               shape_, before);
+    return out;
+  }
+
  private:
   backend::Convolution shape_;
   Size2d input_;
@@ -132,7 +183,7 @@ ConvPlan checked_plan(const Tensor& x, const Tensor& weight, const ConvTranspose
 Tensor adding(const Tensor& bias, std::int64_t channels, const Tensor& like) {
   const Tensor shift = bias.defined() ? detail::packed(bias, like.dtype()) : bias;
   Tensor coefficients = empty({ChannelNorm::row_count, channels}, like.dtype(), like.device());
-  launch(&Backend::batch_norm_coefficients, coefficients, backend::BatchStatistics{.bias = detail::view_of(shift)});
+  launch(&Backend::batch_norm_coefficients, coefficients, backend::BatchStatistics{.bias = view_of(shift)});
   return coefficients;
 }
 
@@ -164,25 +215,34 @@ Tensor activated_conv2d(const Tensor& x, const Tensor& weight, const Tensor& bia
   const Tensor filters = to_pixels(weight);
   const bool is_plain = !bias.defined() && !addend.defined() && activation == Activation::none;
   const Tensor coefficients = is_plain ? Tensor{} : adding(bias, weight.size(0), input);
-  const Tensor out = plan.forward(
-      input, filters, {}, {detail::view_of(coefficients), detail::bounds_of(activation), detail::view_of(addend)});
+  const std::shared_ptr<NormLink> link = is_plain ? plan.link(op, x) : nullptr;
+  const Tensor out =
+      link ? plan.linked_forward(*link, input, filters)
+           : plan.forward(input, filters, {}, {view_of(coefficients), detail::bounds_of(activation), view_of(addend)});
+  const bool chains = op.needs_grad(0) && op.needs_grad(1) && plan.chains(x);
 
-  return op.finish(
-      from_pixels(out).to(x.dtype()),
-      [plan, activation, input = detail::saved_for(op, 1, input), filters = detail::saved_for(op, 0, filters),
-       result = activation == Activation::none ? Saved{} : Saved{out}](Backward& back) {
-        Tensor grad = to_pixels(back.grad());
-        if (result->defined()) {
-          const Tensor passed = empty_like(grad);
-          const auto kind = activation == Activation::relu ? backend::UnaryKind::relu : backend::UnaryKind::relu6;
-          launch(&Backend::unary_backward, passed, grad, *result, backend::Unary{kind});
-          grad = passed;
-        }
-        if (back.needs(1)) back.set(1, from_pixels(plan.weight_grad(grad, *input)));
-        if (back.needs(0)) back.set(0, from_pixels(plan.input_grad(grad, *filters)));
-        back.set(2, grad);
-        back.set(3, from_pixels(grad));
-      });
+  const auto gradient = [plan, link, chains, activation, input = detail::saved_for(op, 1, input),
+                         filters = detail::saved_for(op, 0, filters),
+                         result = activation == Activation::none ? Saved{} : Saved{out}](Backward& back) {
+    Tensor grad = to_pixels(back.grad());
+    if (result->defined()) {
+      const Tensor passed = empty_like(grad);
+      const auto kind = activation == Activation::relu ? backend::UnaryKind::relu : backend::UnaryKind::relu6;
+      launch(&Backend::unary_backward, passed, grad, *result, backend::Unary{kind});
+      grad = passed;
+    }
+    if (chains) {
+      const ConvPlan::Gradients grads = plan.chained_grads(link.get(), grad, *input, *filters);
+      back.set(0, from_pixels(grads.input));
+      back.set(1, from_pixels(grads.weight));
+    } else {
+      if (back.needs(1)) back.set(1, from_pixels(plan.weight_grad(grad, *input)));
+      if (back.needs(0)) back.set(0, from_pixels(plan.input_grad(grad, *filters)));
+    }
+    back.set(2, grad);
+    back.set(3, from_pixels(grad));
+  };
+  return NormLinkScope::offer(op.finish(from_pixels(out).to(x.dtype()), gradient), link);
 }
 
 Tensor normalized_conv2d(const Tensor& x, const BatchNormTensors& norm, const BatchNormOptions& norm_options,
@@ -203,21 +263,31 @@ Tensor normalized_conv2d(const Tensor& x, const BatchNormTensors& norm, const Ba
   const Tensor input = to_pixels(x);
   const Tensor filters = to_pixels(weight);
   const detail::FittedNorm fitted{x, input, norm, norm_options};
-  const Tensor out =
-      plan.takes_norm() ? plan.forward(input, filters, fitted.arguments()) : plan.forward(fitted.apply(input), filters);
+  const std::shared_ptr<NormLink> link = plan.link(op, x);
+  const Tensor out = link                ? plan.linked_forward(*link, input, filters, fitted.arguments())
+                     : plan.takes_norm() ? plan.forward(input, filters, fitted.arguments())
+                                         : plan.forward(fitted.apply(input), filters);
+  const bool chains = op.needs_grad(0) && op.needs_grad(1) && plan.chains(x);
 
-  return op.finish(from_pixels(out).to(x.dtype()),
-                   [plan, fitted, input = Saved{input}, filters = Saved{filters}](Backward& back) {
-                     const Tensor grad = to_pixels(back.grad());
-                     if (back.needs(1)) {
-                       back.set(1, from_pixels(plan.takes_norm() ? plan.weight_grad(grad, *input, fitted.arguments())
-                                                                 : plan.weight_grad(grad, fitted.apply(*input))));
-                     }
-                     if (!back.needs(0) && !back.needs(2) && !back.needs(3)) return;
-                     const Tensor input_grad = plan.input_grad(grad, *filters);
-                     fitted.backward(back, 2, back.needs(0) ? input_grad : Tensor{}, input_grad, *input);
-                     back.set(0, from_pixels(input_grad));
-                   });
+  const auto gradient = [plan, link, chains, fitted, input = Saved{input}, filters = Saved{filters}](Backward& back) {
+    const Tensor grad = to_pixels(back.grad());
+    if (chains) {
+      const ConvPlan::Gradients grads = plan.chained_grads(link.get(), grad, *input, *filters, fitted.arguments());
+      fitted.finish_backward(back, 2, back.needs(0) ? grads.input : Tensor{}, grads.norm, *input);
+      back.set(0, from_pixels(grads.input));
+      back.set(1, from_pixels(grads.weight));
+      return;
+    }
+    if (back.needs(1)) {
+      back.set(1, from_pixels(plan.takes_norm() ? plan.weight_grad(grad, *input, fitted.arguments())
+                                                : plan.weight_grad(grad, fitted.apply(*input))));
+    }
+    if (!back.needs(0) && !back.needs(2) && !back.needs(3)) return;
+    const Tensor input_grad = plan.input_grad(grad, *filters);
+    fitted.backward(back, 2, back.needs(0) ? input_grad : Tensor{}, input_grad, *input);
+    back.set(0, from_pixels(input_grad));
+  };
+  return NormLinkScope::offer(op.finish(from_pixels(out).to(x.dtype()), gradient), link);
 }
 
 Tensor conv_transpose2d(const Tensor& x, const Tensor& weight, const Tensor& bias,

@@ -17,6 +17,7 @@
 #include <renshu/tensor/creation.hpp>
 
 #include "backend/cpu/parallel.hpp"
+#include "backend/cpu/workers.hpp"
 #include "support/matchers.hpp"
 
 namespace renshu::testing {
@@ -27,6 +28,24 @@ class Threads : public ::testing::Test {
   void SetUp() override { set_thread_count(3); }
   void TearDown() override { set_thread_count(0); }
 };
+
+TEST_F(Threads, TakeEachItemOnceInBalancedParts) {
+  using backend::cpu::Range;
+  for (const std::int64_t items : {1, 2, 7, 23, 100, 1001}) {
+    const backend::cpu::BalancedWorkers<float> workers{items, backend::cpu::elements_per_thread};
+    std::vector<Range> parts(static_cast<std::size_t>(workers.parts()));
+    workers.run([&](std::int64_t /*worker*/, std::int64_t part, Range range) { parts[part] = range; });
+    std::int64_t end = 0;
+    for (const Range& part : parts) {
+      EXPECT_EQ(part.begin, std::exchange(end, part.end));
+      EXPECT_GT(part.size(), 0);
+    }
+    EXPECT_EQ(end, items);
+    if (items >= 100) {
+      EXPECT_LT(parts.back().size() * 4, parts.front().size());
+    }
+  }
+}
 
 TEST_F(Threads, ShareOutEachItemOnce) {
   std::vector<std::atomic<int>> visits(100);

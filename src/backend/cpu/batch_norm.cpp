@@ -1,6 +1,7 @@
 #include <cmath>
 #include <vector>
 
+#include "backend/cpu/chain/kernels.hpp"
 #include "backend/cpu/cpu_backend.hpp"
 #include "backend/cpu/dispatch.hpp"
 #include "backend/cpu/image_routines.hpp"
@@ -69,10 +70,9 @@ std::vector<double> moments_of(const View& input) {
 }
 
 template <class T>
-void write_coefficients(const View& out, const BatchStatistics& statistics) {
+void write_coefficients(const View& out, const BatchStatistics& statistics, const double* moments) {
   const std::int64_t channels = out.shape[1];
   const bool from_batch = statistics.input.data != nullptr;
-  const std::vector<double> moments = from_batch ? moments_of<T>(statistics.input) : std::vector<double>{};
   for (std::int64_t c = 0; c < channels; ++c) {
     const auto value_or = [c](const View& view, double absent) {
       return view.data != nullptr ? view.as<T>()[c] : absent;
@@ -148,8 +148,16 @@ void write_gradients(const View& parameter_grads, const BatchNormGradient& array
 
 }  // namespace
 
+void CpuChainKernels::norm_coefficients(const View& out, const BatchStatistics& statistics, const View& moments) const {
+  write_coefficients<float>(out, statistics, moments.as<double>());
+}
+
 void CpuBackend::batch_norm_coefficients(const View& out, const BatchStatistics& statistics) const {
-  with_float_type(out.dtype, [&]<class T>() { write_coefficients<T>(out, statistics); });
+  with_float_type(out.dtype, [&]<class T>() {
+    const std::vector<double> moments =
+        statistics.input.data != nullptr ? moments_of<T>(statistics.input) : std::vector<double>{};
+    write_coefficients<T>(out, statistics, moments.data());
+  });
 }
 
 void CpuBackend::batch_norm(const View& out, const View& in, const ChannelNorm& norm) const {

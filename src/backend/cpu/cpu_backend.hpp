@@ -54,6 +54,7 @@ class CpuBackend final : public Backend {
   void adam(const View& weight, const View& grad, const View& mean, const View& variance, const View& grad_scale,
             const AdamStep& step) const override;
   const PackedKernels* packed_kernels() const override;
+  const ChainKernels* chain_kernels() const override;
 };
 
 }  // namespace renshu::backend::cpu

@@ -9,6 +9,8 @@
 // The innermost loops of the kernels on images, each on one thread. Their vectors run along the channels.
 namespace renshu::backend::cpu {
 
+class Lookahead;
+
 /// Rows of `channels` elements, `stride` apart.
 struct PixelRows {
   std::int64_t count;
@@ -55,6 +57,27 @@ struct TapRun {
   std::span<const Tap<T>> taps;
   std::int64_t source_step;
   PixelRows targets;
+  Lookahead* upcoming;
+};
+
+/// A `StatisticsGradient`: -(x - mean) * slope - level for each channel.
+template <class T>
+struct StatisticsTerm {
+  const T* mean;
+  const T* slope;
+  const T* level;
+};
+
+/// Where the gradients of a depthwise convolution go for a run of its input's pixels, whose taps are in its output's
+/// gradient.
+template <class T>
+struct TapGradients {
+  T* input_grad;
+  T* weight_grad;  ///< Added to.
+  T* norm_sums;    ///< Added to, as in `pass_norm_gradient`.
+  const T* input;
+  const T* weights;
+  const Normalizer<T>* norm;  ///< Optional.
 };
 
 /// An `AxisMap`.
@@ -72,6 +95,9 @@ struct PixelWindow {
   PixelRows row;
 };
 
+/// In elements, on any instruction set.
+inline constexpr std::int64_t widest_vector = 16;
+
 /// Some pixels of one row of a `ResizedCrossEntropy`. Its vectors run along the pixels.
 template <class T>
 struct LogitRow {
@@ -86,6 +112,7 @@ struct LogitRow {
   const T* spreads;  ///< [pixels]: what multiplies `class_weights` to give the weight of every class
   const T* class_weights;
   T class_weight_sum;
+  T* scratch;  ///< [classes, widest_vector]
 };
 
 /// What is taken to the 4 x 4 places of a Winograd tile, or back from them.
@@ -118,11 +145,18 @@ struct ImageRoutines {
   void (*sum_norm_gradient)(T* sums, T* passed, const T* result, NormGradientRows<T> block);
   /// out = (g - (x - mean) * tilts[0] - tilts[1]) * scale, where `tilts` is [2, channels].
   void (*norm_gradient)(T* out, const T* tilts, NormGradientRows<T> block);
+  /// Takes `grad` in place from a norm's result to its input, with the statistics given. Adds to `sums` and to
+  /// `plain_sums` what `sum_norm_gradient` writes.
+  void (*pass_norm_gradient)(T* grad, T* sums, T* plain_sums, const T* input, PixelRows rows, Normalizer<T> norm);
+  /// `out`, whose rows lie `out_stride` apart, becomes `grad` plus the term of `input`.
+  void (*add_statistics_term)(T* out, std::int64_t out_stride, const T* grad, const T* input, PixelRows rows,
+                              StatisticsTerm<T> term);
 
   /// Each target becomes the sum over the taps of source times weight.
   void (*blend_taps)(T* targets, const T* weights, TapRun<T> run);
   /// Adds to each tap's weights the sum over the pixels of source times target.
   void (*correlate_taps)(T* weights, const T* targets, TapRun<T> run);
+  void (*tap_gradients)(TapGradients<T> arrays, TapRun<T> run);
   void (*winograd)(WinogradTransform kind, const WinogradSquare<T>& out, const WinogradSquare<T>& in,
                    std::int64_t channels);
 

@@ -50,7 +50,10 @@ void for_each_logit_row(const ResizedCrossEntropy& loss, const T* grad, const Bo
   const auto peak = static_cast<T>(1 - loss.label_smoothing);
   const auto spread = static_cast<T>(loss.label_smoothing / static_cast<double>(classes));
 
-  const auto run_strip = [&](std::int64_t task) {
+  const BalancedWorkers<T> workers{loss.targets.shape[0] * strips, 4 * height * strip * classes};
+  const Scratch<T> scratch{classes * widest_vector, workers.count()};
+
+  const auto run_strip = [&](std::int64_t worker, std::int64_t task) {
     const std::int64_t image = task / strips;
     const std::int64_t x = task % strips * strip;
     const std::int64_t pixels = std::min(strip, width - x);
@@ -80,11 +83,13 @@ void for_each_logit_row(const ResizedCrossEntropy& loss, const T* grad, const Bo
                        .peaks = peaks.data(),
                        .spreads = spreads.data(),
                        .class_weights = class_weights,
-                       .class_weight_sum = class_weight_sum});
+                       .class_weight_sum = class_weight_sum,
+                       .scratch = scratch[worker]});
     }
   };
-  parallel_each(arithmetic_loop(loss.logits.dtype, loss.targets.shape[0] * strips, 4 * height * strip * classes),
-                run_strip);
+  workers.run([&](std::int64_t worker, std::int64_t /*part*/, Range tasks) {
+    for (std::int64_t task = tasks.begin; task < tasks.end; ++task) run_strip(worker, task);
+  });
 }
 
 }  // namespace

@@ -27,6 +27,8 @@ struct LayerNormRow {
   T* bias_grad;    ///< Added to.
 };
 
+class Lookahead;
+
 /// A product of matrices that lie in cache, for which a call of oneDNN would cost more than the arithmetic.
 template <class T>
 struct BlockProduct {
@@ -41,6 +43,7 @@ struct BlockProduct {
   std::int64_t columns;
   std::int64_t depth;
   bool accumulate;
+  Lookahead* upcoming = nullptr;  ///< Memory to fetch meanwhile.
 };
 
 /// The product by its definition, for double and std::int64_t. The elements of a row of `b` lie `b_column_stride`

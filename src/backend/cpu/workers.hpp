@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <cstdint>
 
 #include "backend/allocator.hpp"
@@ -16,7 +17,8 @@ template <class T>
 class Scratch {
  public:
   explicit Scratch(std::int64_t size, std::int64_t arrays = 1)
-      : stride_(detail::ceil_div(std::max<std::int64_t>(size, 1), line) * line),
+      : stride_(detail::ceil_div(std::max<std::int64_t>(size, 1), line) * line +
+                (arrays > 1 && arrays <= 5 * detail::kernel_threads() ? gap : 0)),
         data_(static_cast<T*>(
             allocator_for(Device::cpu())
                 .allocate(static_cast<std::size_t>(stride_ * std::max<std::int64_t>(arrays, 1)) * sizeof(T),
@@ -29,6 +31,8 @@ class Scratch {
 
  private:
   static constexpr std::int64_t line = 16;  // no two arrays share a cache line
+  /// Between arrays that may belong to different threads: a CPU fetches past the end of what its thread reads.
+  static constexpr std::int64_t gap = 4096 / sizeof(T) + line;
 
   std::int64_t stride_;
   T* data_;
@@ -75,6 +79,44 @@ class Workers {
  private:
   Range items_;
   std::int64_t count_;
+};
+
+/// The same, but in parts that get ever smaller, of which each thread takes the next when it is free. One on a slower
+/// or busier core then does less. The parts do not depend on who takes them, so sums that are kept by part repeat.
+template <class T>
+class BalancedWorkers {
+ public:
+  /// No part is halved to fewer than `least` items.
+  BalancedWorkers(std::int64_t items, std::int64_t item_size, std::int64_t least = 1)
+      : items_(items), count_(Workers<T>{items, item_size}.count()) {
+    constexpr std::int64_t most_halvings = 4;
+    least = std::max(least, detail::ceil_div(elements_per_thread, std::max<std::int64_t>(item_size, 1)));
+    while (count_ > 1 && halvings_ < most_halvings && (items >> (halvings_ + 1)) / count_ >= least) ++halvings_;
+  }
+
+  std::int64_t count() const noexcept { return count_; }
+  std::int64_t parts() const noexcept { return count_ * (halvings_ + 1); }
+
+  /// Calls `body(worker, part, range)`, which must not throw, once for each part.
+  template <class Body>
+  void run(const Body& body) const {
+    std::atomic<std::int64_t> next{count_};
+    parallel_each(arithmetic_loop(dtype_of<T>(), count_, elements_per_thread), [&](std::int64_t worker) {
+      for (std::int64_t part = worker; part < parts(); part = next++) body(worker, part, items_of(part));
+    });
+  }
+
+ private:
+  /// Each round of parts shares half of what is left, and the last all of it.
+  Range items_of(std::int64_t part) const noexcept {
+    const std::int64_t round = part / count_;
+    const Range shared{items_ - (items_ >> round), round < halvings_ ? items_ - (items_ >> (round + 1)) : items_};
+    return shared.share(part % count_, count_);
+  }
+
+  std::int64_t items_;
+  std::int64_t count_;
+  std::int64_t halvings_ = 0;
 };
 
 }  // namespace renshu::backend::cpu

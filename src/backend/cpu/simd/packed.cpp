@@ -17,7 +17,7 @@ namespace {
 
 [[gnu::flatten]] void blend_and_finish_taps(float* targets, const float* weights, TapRun<float> run,
                                             Epilogue epilogue) {
-  sum_taps(
+  sum_taps<0>(
       weights, run, [=](Chunk chunk) HWY_ATTR { return bias_of(epilogue, chunk); },
       [=](std::int64_t offset, Chunk chunk, Vec sum)
           HWY_ATTR { store_finished(targets, offset, chunk, sum, epilogue); });

@@ -1,4 +1,4 @@
-// Cross-entropy with one pixel in each lane. A logit is blended again whenever it is needed, and never stored.
+// Cross-entropy with one pixel in each lane. Only the logits of one vector of pixels exist at a time.
 #if defined(RENSHU_SIMD_PIXEL_LOSS_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef RENSHU_SIMD_PIXEL_LOSS_INL
 #undef RENSHU_SIMD_PIXEL_LOSS_INL
@@ -15,20 +15,26 @@ HWY_BEFORE_NAMESPACE();
 namespace renshu::backend::cpu::HWY_NAMESPACE {
 
 /// The softmax of one chunk of a row's pixels.
-template <class T>
+template <class T, bool KeepsPowers>
 class PixelSoftmax {
  public:
   HWY_INLINE PixelSoftmax(const LogitRow<T>& row, ChunkOf<T> chunk) : row_(row), chunk_(chunk), largest_(logit(0)) {
-    for (std::int64_t c = 1; c < row.classes; ++c) largest_ = hn::Max(largest_, logit(c));
-    for (std::int64_t c = 0; c < row.classes; ++c) sum_ = sum_ + exponential(c);
+    keep(0, largest_);
+    for (std::int64_t c = 1; c < row.classes; ++c) {
+      const auto value = logit(c);
+      keep(c, value);
+      largest_ = hn::Max(largest_, value);
+    }
+    for (std::int64_t c = 0; c < row.classes; ++c) {
+      const auto x = kept(c) - largest_;
+      const auto power = hn::IfThenElse(hn::IsNaN(x), x, hn::Exp(TagOf<T>{}, hn::Max(x, every_lane(T{-1000}))));
+      keep(c, KeepsPowers ? power : x);
+      sum_ = sum_ + power;
+    }
   }
 
-  /// The logit of class `c`, less the largest.
-  HWY_INLINE VecOf<T> shifted(std::int64_t c) const { return logit(c) - largest_; }
-  HWY_INLINE VecOf<T> exponential(std::int64_t c) const {
-    const auto x = shifted(c);
-    return hn::IfThenElse(hn::IsNaN(x), x, hn::Exp(TagOf<T>{}, hn::Max(x, every_lane(T{-1000}))));
-  }
+  /// The logit of class `c` less the largest, or with `KeepsPowers` the exponential of that.
+  HWY_INLINE VecOf<T> kept(std::int64_t c) const { return hn::LoadU(TagOf<T>{}, row_.scratch + c * lanes_of<T>); }
   HWY_INLINE VecOf<T> sum() const { return sum_; }
 
   /// How much class `c` counts in each pixel's loss.
@@ -42,6 +48,12 @@ class PixelSoftmax {
   }
 
  private:
+  static_assert(lanes_of<T> <= widest_vector);
+
+  HWY_INLINE void keep(std::int64_t c, VecOf<T> value) {
+    hn::StoreU(value, TagOf<T>{}, row_.scratch + c * lanes_of<T>);
+  }
+
   HWY_INLINE VecOf<T> logit(std::int64_t c) const {
     auto sum = every_lane(T{0});
     for (std::int64_t term = 0; term < row_.terms; ++term) {
@@ -51,7 +63,7 @@ class PixelSoftmax {
     return sum;
   }
 
-  const LogitRow<T>& row_;
+  LogitRow<T> row_;
   ChunkOf<T> chunk_;
   VecOf<T> largest_;
   VecOf<T> sum_ = every_lane(T{0});
@@ -65,22 +77,22 @@ HWY_INLINE Vector weighed(Vector mass, Vector value) {
 
 template <class T>
 void pixel_losses(T* out, LogitRow<T> row) {
-  for_each_chunk<T>(row.pixels, [&](ChunkOf<T> chunk) HWY_ATTR {
-    const PixelSoftmax<T> softmax{row, chunk};
+  for_each_chunk<T>(row.pixels, [=](ChunkOf<T> chunk) HWY_ATTR {
+    const PixelSoftmax<T, false> softmax{row, chunk};
     const auto log_sum = hn::IfThenElse(hn::IsNaN(softmax.sum()), softmax.sum(), hn::Log(TagOf<T>{}, softmax.sum()));
     auto loss = every_lane(T{0});
-    for (std::int64_t c = 0; c < row.classes; ++c) loss = loss + weighed(softmax.mass(c), log_sum - softmax.shifted(c));
+    for (std::int64_t c = 0; c < row.classes; ++c) loss = loss + weighed(softmax.mass(c), log_sum - softmax.kept(c));
     chunk.store(out, loss);
   });
 }
 
 template <class T>
 void pixel_loss_gradients(T* out, LogitRow<T> row) {
-  for_each_chunk<T>(row.pixels, [&](ChunkOf<T> chunk) HWY_ATTR {
-    const PixelSoftmax<T> softmax{row, chunk};
+  for_each_chunk<T>(row.pixels, [=](ChunkOf<T> chunk) HWY_ATTR {
+    const PixelSoftmax<T, true> softmax{row, chunk};
     const auto inverse_sum = every_lane(T{1}) / softmax.sum();
     for (std::int64_t c = 0; c < row.classes; ++c) {
-      const auto grad = weighed(softmax.total_mass(), softmax.exponential(c) * inverse_sum) - softmax.mass(c);
+      const auto grad = weighed(softmax.total_mass(), softmax.kept(c) * inverse_sum) - softmax.mass(c);
       for (std::int64_t term = 0; term < row.terms; ++term) {
         T* sums = out + (term * row.classes + c) * row.width;
         chunk.store(sums, hn::MulAdd(every_lane(row.weights[term]), grad, chunk.load(sums)));
