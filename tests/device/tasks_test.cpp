@@ -75,8 +75,9 @@ class TaskOnCard : public OnCard, public ::testing::WithParamInterface<Task> {
   ScratchFolder scratch;
   ScopedVariable cache{"RENSHU_CACHE", scratch / "cache"};
   TrainSettings settings{.steps = 4, .batch_size = 4};
-  // The test card has the CPU's kernels. A real one rounds otherwise, which a few steps make grow.
-  double allowed = card_controls() != nullptr ? 1e-6 : 5e-2;
+  // The test card has the CPU's kernels, but for those that join convolutions with batch norms. A real one rounds
+  // otherwise throughout, which a few steps make grow.
+  double allowed = card_controls() == nullptr ? 5e-2 : (GetParam() == Task::segmentation ? 1e-3 : 1e-6);
 };
 
 TEST_P(TaskOnCard, TrainsWithoutWaitingAndResumesToTheBit) {

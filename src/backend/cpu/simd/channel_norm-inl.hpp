@@ -81,12 +81,13 @@ struct NormChunk {
   VecOf<T> high;
 };
 
-/// One chunk of the two sums that a norm's parameters get their gradients from.
+/// One chunk of the two sums that a norm's parameters get their gradients from. A block of rows is summed apart,
+/// which rounds better.
 template <class T>
 class NormSums {
  public:
   HWY_INLINE NormSums(T* sums, T* plain_sums, ChunkOf<T> chunk)
-      : sums_(sums), plain_sums_(plain_sums), chunk_(chunk), sum_(chunk.load(sums)), plain_(chunk.load(plain_sums)) {}
+      : sums_(sums), plain_sums_(plain_sums), chunk_(chunk) {}
 
   HWY_INLINE void add(VecOf<T> grad, VecOf<T> centered) {
     sum_ = hn::MulAdd(grad, centered, sum_);
@@ -100,16 +101,16 @@ class NormSums {
     return passed * norm.scale;
   }
   HWY_INLINE void store() const {
-    chunk_.store(sums_, sum_);
-    chunk_.store(plain_sums_, plain_);
+    chunk_.store(sums_, chunk_.load(sums_) + sum_);
+    chunk_.store(plain_sums_, chunk_.load(plain_sums_) + plain_);
   }
 
  private:
   T* sums_;
   T* plain_sums_;
   ChunkOf<T> chunk_;
-  VecOf<T> sum_;
-  VecOf<T> plain_;
+  VecOf<T> sum_ = every_lane(T{0});
+  VecOf<T> plain_ = every_lane(T{0});
 };
 
 template <class T>
