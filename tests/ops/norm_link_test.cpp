@@ -123,6 +123,14 @@ TEST_F(NormLinks, MatchTheLayersOnEveryInstructionSet) {
   }
 }
 
+// Without activations, since among so many values one would round to the other side of a bound.
+TEST_F(NormLinks, MatchTheLayersOnImagesThatBypassTheCache) {
+  const ChainCase chain{{2, 3, 131, 129},
+                        {{.out = 32}, {32, 3, {.padding = 1, .groups = 32}}, {32, 3, {.stride = 2, .groups = 32}}}};
+  const Tensors expected = chain.run(DType::f64);
+  on_every_simd_target([&] { chain.check(expected); });
+}
+
 TEST_F(NormLinks, MatchTheLayersForRandomGeometry) {
   std::mt19937 engine{7};
   const auto upto = [&](std::int64_t most) { return static_cast<std::int64_t>(engine() % most) + 1; };

@@ -68,6 +68,17 @@ struct StatisticsTerm {
   const T* level;
 };
 
+/// Where a depthwise convolution writes a run of pixels, and adds to what `sum_deviations` would write for them.
+template <class T>
+struct MeasuredTaps {
+  T* targets;
+  T* sums;
+  const T* pivot;
+  const T* weights;
+  /// Whether the targets may go straight to memory, which saves reading them first. Pixels must be whole cache lines.
+  bool bypasses_cache;
+};
+
 /// Where the gradients of a depthwise convolution go for a run of its input's pixels, whose taps are in its output's
 /// gradient.
 template <class T>
@@ -78,6 +89,7 @@ struct TapGradients {
   const T* input;
   const T* weights;
   const Normalizer<T>* norm;  ///< Optional.
+  bool bypasses_cache;        ///< As above, for `input_grad`.
 };
 
 /// An `AxisMap`.
@@ -154,6 +166,7 @@ struct ImageRoutines {
 
   /// Each target becomes the sum over the taps of source times weight.
   void (*blend_taps)(T* targets, const T* weights, TapRun<T> run);
+  void (*blend_and_measure_taps)(MeasuredTaps<T> arrays, TapRun<T> run);
   /// Adds to each tap's weights the sum over the pixels of source times target.
   void (*correlate_taps)(T* weights, const T* targets, TapRun<T> run);
   void (*tap_gradients)(TapGradients<T> arrays, TapRun<T> run);

@@ -33,22 +33,28 @@ void ChannelSums::write_norm_grads(const View& out, const ChannelNorm& norm) con
 }
 
 MomentGatherer::MomentGatherer(std::int64_t channels, std::int64_t parts)
-    : channels_(channels), sums_(channels, parts), pivots_(channels, parts), counts_(static_cast<std::size_t>(parts)) {}
+    : channels_(channels), parts_(parts), sums_(channels, parts), pivots_(channels, parts), counts_(1, parts) {
+  for (std::int64_t part = 0; part < parts; ++part) *counts_[part] = 0;
+}
 
 void MomentGatherer::add(std::int64_t part, const float* pixels, std::int64_t count) {
   constexpr std::int64_t piece_pixels = 128;
   const ImageRoutines<float>& routines = image_routines<float>();
   float* piece = sums_.piece(part);
-  float* pivot = pivots_[part];
-  if (counts_[part] == 0) {
+  float* means = pivots_[part];
+  if (*counts_[part] == 0) {
     routines.sum_deviations(piece, pixels, pixels, {.count = count, .channels = channels_});
-    for (std::int64_t c = 0; c < channels_; ++c) pivot[c] = pixels[c] + piece[c] / static_cast<float>(count);
+    for (std::int64_t c = 0; c < channels_; ++c) means[c] = pixels[c] + piece[c] / static_cast<float>(count);
   }
-  counts_[part] += count;
   Range{0, count}.for_each_share(piece_pixels, [&](Range some) {
-    routines.sum_deviations(piece, pixels + some.begin * channels_, pivot, {some.size(), channels_});
-    sums_.end_piece(part);
+    routines.sum_deviations(piece, pixels + some.begin * channels_, means, {some.size(), channels_});
+    add_sums(part, some.size());
   });
+}
+
+void MomentGatherer::add_sums(std::int64_t part, std::int64_t count) {
+  *counts_[part] += count;
+  sums_.end_piece(part);
 }
 
 void MomentGatherer::write(const View& moments) const {
@@ -56,9 +62,9 @@ void MomentGatherer::write(const View& moments) const {
     double count = 0;
     double mean = 0;
     double squares = 0;  // of the deviations from `mean`
-    for (std::int64_t part = 0; part < std::ssize(counts_); ++part) {
-      if (counts_[part] == 0) continue;
-      const auto more = static_cast<double>(counts_[part]);
+    for (std::int64_t part = 0; part < parts_; ++part) {
+      if (*counts_[part] == 0) continue;
+      const auto more = static_cast<double>(*counts_[part]);
       const double deviation = sums_.total(part)[c] / more;
       const double gap = pivots_[part][c] + deviation - mean;
       const double share = more / (count + more);

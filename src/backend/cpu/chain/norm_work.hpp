@@ -37,13 +37,18 @@ class MomentGatherer {
   MomentGatherer(std::int64_t channels, std::int64_t parts);
 
   void add(std::int64_t part, const float* pixels, std::int64_t count);
+  /// Null until the part has pixels. The caller may then add deviations from it to `sums`, and call `add_sums`.
+  const float* pivot(std::int64_t part) const { return *counts_[part] > 0 ? pivots_[part] : nullptr; }
+  float* sums(std::int64_t part) const { return sums_.piece(part); }
+  void add_sums(std::int64_t part, std::int64_t count);
   void write(const View& moments) const;
 
  private:
   std::int64_t channels_;
+  std::int64_t parts_;
   ChannelSums sums_;
   Scratch<float> pivots_;
-  std::vector<std::int64_t> counts_;
+  Scratch<std::int64_t> counts_;
 };
 
 /// Reads a gradient together with what it is owed.

@@ -15,16 +15,14 @@
 HWY_BEFORE_NAMESPACE();
 namespace renshu::backend::cpu::HWY_NAMESPACE {
 
-/// Calls `body.operator()<Rows>(first, chunk)` for each chunk of each block of rows.
+/// Calls `body.operator()<Rows>(first, chunk)` for each chunk of each block of rows. The last rows go in smaller
+/// blocks.
 template <class T, std::int64_t Block, class Body>
-HWY_INLINE void for_each_row_block(PixelRows rows, const Body& body) {
-  std::int64_t first = 0;
+HWY_INLINE void for_each_row_block(PixelRows rows, const Body& body, std::int64_t first = 0) {
   for (; first + Block <= rows.count; first += Block) {
     for_each_chunk<T>(rows.channels, [&](ChunkOf<T> chunk) HWY_ATTR { body.template operator()<Block>(first, chunk); });
   }
-  for (; first < rows.count; ++first) {
-    for_each_chunk<T>(rows.channels, [&](ChunkOf<T> chunk) HWY_ATTR { body.template operator()<1>(first, chunk); });
-  }
+  if constexpr (Block > 1) for_each_row_block<T, (Block + 2) / 4>(rows, body, first);
 }
 
 inline constexpr std::int64_t norm_block = 4;
@@ -86,8 +84,7 @@ struct NormChunk {
 template <class T>
 class NormSums {
  public:
-  HWY_INLINE NormSums(T* sums, T* plain_sums, ChunkOf<T> chunk)
-      : sums_(sums), plain_sums_(plain_sums), chunk_(chunk) {}
+  HWY_INLINE NormSums(T* sums, T* plain_sums, ChunkOf<T> chunk) : sums_(sums), plain_sums_(plain_sums), chunk_(chunk) {}
 
   HWY_INLINE void add(VecOf<T> grad, VecOf<T> centered) {
     sum_ = hn::MulAdd(grad, centered, sum_);
@@ -130,7 +127,7 @@ void sum_deviations(T* sums, const T* in, const T* pivot, PixelRows rows) {
 template <class T>
 void normalize(T* out, const T* in, const T* residual, PixelRows rows, Normalizer<T> normalizer) {
   const Streams<T> streams{rows};
-  for_each_row_block<T, norm_block>(rows, [=]<std::int64_t Rows>(std::int64_t first, ChunkOf<T> chunk) HWY_ATTR {
+  for_each_row_block<T, 1>(rows, [=]<std::int64_t Rows>(std::int64_t first, ChunkOf<T> chunk) HWY_ATTR {
     const NormChunk<T> norm{normalizer, chunk};
     for (std::int64_t i = 0; i < Rows; ++i) {
       auto value = norm.scaled(streams.load(in + (first + i) * rows.stride, chunk) - norm.mean);
@@ -162,7 +159,7 @@ void sum_norm_gradient(T* sums, T* passed, const T* result, NormGradientRows<T> 
 template <class T>
 void norm_gradient(T* out, const T* tilts, NormGradientRows<T> block) {
   const Streams<T> streams{block.rows};
-  for_each_row_block<T, norm_block>(block.rows, [=]<std::int64_t Rows>(std::int64_t first, ChunkOf<T> chunk) HWY_ATTR {
+  for_each_row_block<T, 1>(block.rows, [=]<std::int64_t Rows>(std::int64_t first, ChunkOf<T> chunk) HWY_ATTR {
     const NormChunk<T> norm{block.norm, chunk};
     const auto slope = chunk.load(tilts);
     const auto level = chunk.load(tilts + block.rows.channels);
@@ -192,7 +189,7 @@ template <class T>
 void add_statistics_term(T* out, std::int64_t out_stride, const T* grad, const T* input, PixelRows rows,
                          StatisticsTerm<T> term) {
   const Streams<T> streams{rows};
-  for_each_row_block<T, norm_block>(rows, [=]<std::int64_t Rows>(std::int64_t first, ChunkOf<T> chunk) HWY_ATTR {
+  for_each_row_block<T, 1>(rows, [=]<std::int64_t Rows>(std::int64_t first, ChunkOf<T> chunk) HWY_ATTR {
     const auto mean = chunk.load(term.mean);
     const auto slope = chunk.load(term.slope);
     const auto level = chunk.load(term.level);

@@ -17,10 +17,11 @@ namespace {
 
 [[gnu::flatten]] void blend_and_finish_taps(float* targets, const float* weights, TapRun<float> run,
                                             Epilogue epilogue) {
-  sum_taps<0>(
-      weights, run, [=](Chunk chunk) HWY_ATTR { return bias_of(epilogue, chunk); },
-      [=](std::int64_t offset, Chunk chunk, Vec sum)
-          HWY_ATTR { store_finished(targets, offset, chunk, sum, epilogue); });
+  for_each_row_block<float, tap_block>(run.targets, [=]<std::int64_t Pixels>(std::int64_t first, Chunk chunk) HWY_ATTR {
+    const auto sums = sum_taps<Pixels, 0>(weights, run, first, chunk, bias_of(epilogue, chunk));
+    for (std::int64_t p = 0; p < Pixels; ++p)
+      store_finished(targets, (first + p) * run.targets.stride, chunk, sums[p], epilogue);
+  });
 }
 
 const PackedRoutines* packed_routines_f32() {

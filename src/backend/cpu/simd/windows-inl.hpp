@@ -8,6 +8,8 @@
 
 #include <array>
 
+#include <hwy/cache_control.h>
+
 #include "backend/cpu/image_routines.hpp"
 #include "backend/cpu/lookahead.hpp"
 #include "backend/cpu/simd/channel_norm-inl.hpp"
@@ -19,33 +21,78 @@ namespace renshu::backend::cpu::HWY_NAMESPACE {
 /// This many pixels share the loads of their weights.
 inline constexpr std::int64_t tap_block = 6;
 
-/// Calls `store(offset, chunk, sum)` for each target, with the sum of `start(chunk)` and of each tap's source times
-/// weight. Each tap fetches `FetchedLines` of what is upcoming.
-template <std::int64_t FetchedLines, class T, class Start, class Store>
-HWY_INLINE void sum_taps(const T* weights, TapRun<T> run, const Start& start, const Store& store) {
+/// For each of `Pixels` targets from `first`, `start` plus each tap's source times weight. Each tap fetches
+/// `FetchedLines` of what is upcoming.
+template <std::int64_t Pixels, std::int64_t FetchedLines, class T>
+HWY_INLINE std::array<VecOf<T>, Pixels> sum_taps(const T* weights, const TapRun<T>& run, std::int64_t first,
+                                                 ChunkOf<T> chunk, VecOf<T> start) {
+  std::array<VecOf<T>, Pixels> sums;
+  for (std::int64_t p = 0; p < Pixels; ++p) sums[p] = start;
+  Lookahead::Fetcher<FetchedLines> fetcher{run.upcoming, std::ssize(run.taps), Pixels * lanes_of<T>};
+  for (const Tap<T>& tap : run.taps) {
+    fetcher.step();
+    const auto weight = chunk.load(weights + tap.weight);
+    for (std::int64_t p = 0; p < Pixels; ++p) {
+      sums[p] = hn::MulAdd(weight, chunk.load(tap.source + (first + p) * run.source_step), sums[p]);
+    }
+  }
+  return sums;
+}
+
+/// Writes the targets of a run, past the cache if that is allowed and the run is worth the wait at its end.
+template <class T>
+class TargetWriter {
+ public:
+  TargetWriter(T* targets, PixelRows rows, bool may_bypass)
+      : targets_(targets), stride_(rows.stride), streams_(rows), bypasses_(may_bypass && rows.count >= 2 * tap_block) {}
+
+  template <std::size_t Pixels>
+  HWY_INLINE void write(std::int64_t first, ChunkOf<T> chunk, const std::array<VecOf<T>, Pixels>& values) const {
+    T* out = targets_ + first * stride_;
+#pragma GCC unroll 6
+    for (std::size_t p = 0; p < Pixels; ++p, out += stride_) {
+      if (bypasses_) {
+        hn::Stream(values[p], TagOf<T>{}, out + chunk.offset);
+      } else {
+        streams_.store(out, chunk, values[p]);
+      }
+    }
+  }
+  /// Makes them visible to other threads.
+  void finish() const {
+    if (bypasses_) hwy::FlushStream();
+  }
+
+ private:
+  T* targets_;
+  std::int64_t stride_;
+  Streams<T> streams_;
+  bool bypasses_;
+};
+
+template <class T>
+[[gnu::flatten]] void blend_taps(T* targets, const T* weights, TapRun<T> run) {
+  const TargetWriter<T> writer{targets, run.targets, false};
   for_each_row_block<T, tap_block>(
       run.targets, [=]<std::int64_t Pixels>(std::int64_t first, ChunkOf<T> chunk) HWY_ATTR {
-        std::array<VecOf<T>, Pixels> sums;
-        for (std::int64_t p = 0; p < Pixels; ++p) sums[p] = start(chunk);
-        Lookahead::Fetcher<FetchedLines> fetcher{run.upcoming, std::ssize(run.taps), Pixels * lanes_of<T>};
-        for (const Tap<T>& tap : run.taps) {
-          fetcher.step();
-          const auto weight = chunk.load(weights + tap.weight);
-          for (std::int64_t p = 0; p < Pixels; ++p) {
-            sums[p] = hn::MulAdd(weight, chunk.load(tap.source + (first + p) * run.source_step), sums[p]);
-          }
-        }
-        for (std::int64_t p = 0; p < Pixels; ++p) store((first + p) * run.targets.stride, chunk, sums[p]);
+        writer.write(first, chunk, sum_taps<Pixels, 3>(weights, run, first, chunk, every_lane(T{0})));
       });
 }
 
 template <class T>
-void blend_taps(T* targets, const T* weights, TapRun<T> run) {
-  const Streams<T> streams{run.targets};
-  sum_taps<3>(
-      weights, run, [](ChunkOf<T> /*chunk*/) HWY_ATTR { return every_lane(T{0}); },
-      [=](std::int64_t offset, ChunkOf<T> chunk, VecOf<T> sum)
-          HWY_ATTR { streams.store(targets + offset, chunk, sum); });
+[[gnu::flatten]] void blend_and_measure_taps(MeasuredTaps<T> arrays, TapRun<T> run) {
+  const TargetWriter<T> writer{arrays.targets, run.targets, arrays.bypasses_cache};
+  for_each_row_block<T, tap_block>(
+      run.targets, [=]<std::int64_t Pixels>(std::int64_t first, ChunkOf<T> chunk) HWY_ATTR {
+        const auto values = sum_taps<Pixels, 3>(arrays.weights, run, first, chunk, every_lane(T{0}));
+        const auto pivot = chunk.load(arrays.pivot);
+        NormSums<T> totals{arrays.sums + run.targets.channels, arrays.sums, chunk};
+#pragma GCC unroll 6
+        for (std::int64_t p = 0; p < Pixels; ++p) totals.add(values[p] - pivot, values[p] - pivot);
+        totals.store();
+        writer.write(first, chunk, values);
+      });
+  writer.finish();
 }
 
 template <class T>
@@ -66,6 +113,7 @@ void correlate_taps(T* weights, const T* targets, TapRun<T> run) {
 
 template <class T, bool Normalizes>
 [[gnu::flatten]] void sum_tap_gradients(TapGradients<T> arrays, TapRun<T> run) {
+  const TargetWriter<T> writer{arrays.input_grad, run.targets, arrays.bypasses_cache};
   const Streams<T> streams{run.targets};
   for_each_row_block<T, tap_block>(
       run.targets, [=]<std::int64_t Pixels>(std::int64_t first, ChunkOf<T> chunk) HWY_ATTR {
@@ -103,10 +151,9 @@ template <class T, bool Normalizes>
             sums[p] = totals.pass(sums[p], chunk.load(input + p * run.targets.stride), norm);
           totals.store();
         }
-#pragma GCC unroll 6
-        for (std::int64_t p = 0; p < Pixels; ++p)
-          streams.store(arrays.input_grad + (first + p) * run.targets.stride, chunk, sums[p]);
+        writer.write(first, chunk, sums);
       });
+  writer.finish();
 }
 
 template <class T>
