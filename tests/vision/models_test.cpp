@@ -103,7 +103,7 @@ class DeepLabTwin : public ::testing::TestWithParam<std::string> {
 
 TEST_P(DeepLabTwin, HasStepParity) {
   if (std::string_view{GetParam()} == "decoder" && !backend::cpu::active_simd_target().name.starts_with("AVX3")) {
-    GTEST_SKIP() << "a known miss: with the matrix products of AVX2, one step's gradient is 3.8 distances off, not 3";
+    GTEST_SKIP() << "a known miss: with the matrix products of AVX2, one step's gradient is 6.3 distances off, not 3";
   }
   const Sgd optimizer{network,
                       {.lr = rate,
