@@ -264,9 +264,11 @@ Tensor normalized_conv2d(const Tensor& x, const BatchNormTensors& norm, const Ba
   const Tensor filters = to_pixels(weight);
   const detail::FittedNorm fitted{x, input, norm, norm_options};
   const std::shared_ptr<NormLink> link = plan.link(op, x);
-  const Tensor out = link                ? plan.linked_forward(*link, input, filters, fitted.arguments())
-                     : plan.takes_norm() ? plan.forward(input, filters, fitted.arguments())
-                                         : plan.forward(fitted.apply(input), filters);
+  const Tensor out = [&] {
+    if (link) return plan.linked_forward(*link, input, filters, fitted.arguments());
+    if (plan.takes_norm()) return plan.forward(input, filters, fitted.arguments());
+    return plan.forward(fitted.apply(input), filters);
+  }();
   const bool chains = op.needs_grad(0) && op.needs_grad(1) && plan.chains(x);
 
   const auto gradient = [plan, link, chains, fitted, input = Saved{input}, filters = Saved{filters}](Backward& back) {

@@ -18,7 +18,7 @@ class Scratch {
  public:
   explicit Scratch(std::int64_t size, std::int64_t arrays = 1)
       : stride_(detail::ceil_div(std::max<std::int64_t>(size, 1), line) * line +
-                (arrays > 1 && arrays <= 5 * detail::kernel_threads() ? gap : 0)),
+                (arrays > 1 && arrays <= parts_per_thread * detail::kernel_threads() ? gap : 0)),
         data_(static_cast<T*>(
             allocator_for(Device::cpu())
                 .allocate(static_cast<std::size_t>(stride_ * std::max<std::int64_t>(arrays, 1)) * sizeof(T),
@@ -30,7 +30,8 @@ class Scratch {
   T* operator[](std::int64_t array) const noexcept { return data_ + array * stride_; }
 
  private:
-  static constexpr std::int64_t line = 16;  // no two arrays share a cache line
+  static constexpr std::int64_t line = 16;             // no two arrays share a cache line
+  static constexpr std::int64_t parts_per_thread = 5;  // the most that `BalancedWorkers` makes
   /// Between arrays that may belong to different threads: a CPU fetches past the end of what its thread reads.
   static constexpr std::int64_t gap = 4096 / sizeof(T) + line;
 
