@@ -49,7 +49,9 @@ SYSTEM_CALL_HEADERS = (
 )
 CONFINEMENTS = (
     Confinement("oneDNN", r"oneapi/dnnl/.*|(dnnl|mkldnn)\w*\.h(pp)?", "src/backend/cpu/dnnl/"),
-    Confinement("Highway", r"hwy/.*", "src/backend/cpu/simd/"),
+    Confinement("Highway", r"hwy/(?!targets\.h).*", "src/backend/cpu/simd/"),
+    # The benchmark uses this one to hold the library to AVX2.
+    Confinement("Highway", r"hwy/targets\.h", "src/backend/cpu/simd/", scope="src/"),
     Confinement("MPI", r"mpi\.h", "src/modules/mpi/"),
     Confinement("CUDA", r"(cub|cuda|thrust)/.*|(cuda|cublas|cudnn|nccl)\w*\.h(pp)?", "src/modules/"),
     Confinement("the operating system", SYSTEM_CALL_HEADERS, "src/core/", scope="src/"),
