@@ -22,7 +22,7 @@ renshu_example(manual_loop "test accuracy 0\\.[6-9]")
 renshu_example(custom_op_and_extension "silent_units.*\n0 +[0-9.]+ +0\\.[6-9][0-9]* +[0-9]")
 renshu_example(train_and_predict "step 30: loss.*accuracy 0\\.[6-9].*shows trousers")
 renshu_example(gan "discriminator/loss.*\n0 +[0-9.]+ +[0-9.]+\n.*samples.npy")
-# The noisy images are 0.06 from the clean ones, and guessing bytes has a loss of 5.5.
+# The noisy images are 0.05 from the clean ones, and guessing bytes has a loss of 5.5.
 renshu_example(autoencoder "\n0 +[0-9.]+ +0\\.0[0-3]")
 renshu_example(character_model "\n0 +[23]\\." ${PROJECT_SOURCE_DIR}/docs/training.md)
 # Its body is tiny and random, and still does better than chance.
