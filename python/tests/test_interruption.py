@@ -1,6 +1,12 @@
 from pathlib import Path
 
-PRESS = "import os, signal\ndef press(): os.kill(os.getpid(), signal.SIGINT)\nimport renshu as rs, toy\n"
+# A job that a shell starts in the background ignores SIGINT, so Python's usual handler is asked for.
+PRESS = """
+import os, signal
+import renshu as rs, toy
+signal.signal(signal.SIGINT, signal.default_int_handler)
+def press(): os.kill(os.getpid(), signal.SIGINT)
+"""
 
 
 def test_ctrl_c_inside_a_step_finishes_it_saves_and_resumes_to_the_bit(python):
