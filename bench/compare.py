@@ -40,7 +40,9 @@ class Contender:
         # The loader only warns about a library that it cannot preload.
         if "LD_PRELOAD" in self.environment and not result["tcmalloc"]:
             sys.exit(f"{self.command[0]} did not load tcmalloc, so this would not be PyTorch's best")
-        return {**result, "first_step_s": result["first_step_at"] - launch}
+        if "first_step_at" in result:  # a session has no steps
+            result["first_step_s"] = result["first_step_at"] - launch
+        return result
 
 
 def find_tcmalloc() -> str:
@@ -75,6 +77,11 @@ def make_contenders(options: argparse.Namespace) -> list[Contender]:
 def measure_round(contenders: Sequence[Contender], *, backwards: bool) -> list[Result]:
     step = -1 if backwards else 1
     return [contender.measure() for contender in contenders[::step]][::step]
+
+
+def measure_pair(renshu: Contender, peer: Contender, *, renshu_first: bool) -> tuple[Result, Result]:
+    ours, theirs = measure_round([renshu, peer], backwards=not renshu_first)
+    return ours, theirs
 
 
 def describe_hardware() -> str:

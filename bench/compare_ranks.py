@@ -15,7 +15,7 @@ def main() -> None:
 
     command = [str(options.renshu_bench), options.workload, "--json", "--threads", "1", *others]
     launcher = ["mpirun", "-n", str(options.ranks), "--oversubscribe", "--bind-to", "none"]
-    alone, together = Contender(command), Contender([*launcher, *command])
+    alone, together = Contender("one rank", command), Contender("several ranks", [*launcher, *command])
     pairs = [measure_pair(alone, together, renshu_first=turn % 2 == 0) for turn in range(options.pairs)]
     print(f"{options.workload}: the throughput of {options.ranks} ranks over that of one")
     print(f"speed-up:  {summarize(pairs, 'step_ms', 'ms')}")

@@ -53,8 +53,8 @@ def main() -> None:
             for batch in options.batches:
                 save_feeds(graph, batch, feeds)
                 shared = [str(graph), str(feeds), str(options.threads), str(options.seconds)]
-                renshu = Contender([str(options.program), *shared])
-                peer = Contender([sys.executable, str(BENCH / "peer_session.py"), *shared])
+                renshu = Contender("Renshu", [str(options.program), *shared])
+                peer = Contender("ONNX Runtime", [sys.executable, str(BENCH / "peer_session.py"), *shared])
                 pairs = [measure_pair(renshu, peer, renshu_first=turn % 2 == 0) for turn in range(options.pairs)]
                 medians.append(statistics.median(ours["run_ms"] / theirs["run_ms"] for ours, theirs in pairs))
                 print(f"{graph.name}, batch {batch}: {summarize(pairs, 'run_ms', 'ms')}", flush=True)
