@@ -77,7 +77,8 @@ class TaskOnCard : public OnCard, public ::testing::WithParamInterface<Task> {
   TrainSettings settings{.steps = 4, .batch_size = 4};
   // The test card has the CPU's kernels, but for those that join convolutions with batch norms. A real one rounds
   // otherwise throughout, which a few steps make grow.
-  double allowed = card_controls() == nullptr ? 5e-2 : (GetParam() == Task::segmentation ? 1e-3 : 1e-6);
+  const double on_test_card = GetParam() == Task::segmentation ? 1e-3 : 1e-6;
+  double allowed = card_controls() == nullptr ? 5e-2 : on_test_card;
 };
 
 TEST_P(TaskOnCard, TrainsWithoutWaitingAndResumesToTheBit) {
