@@ -12,7 +12,7 @@ namespace renshu::bench {
 
 double step_gflop(StandardUpdater updater, std::int64_t steps) {
   // With an empty model every op is billed to the outside.
-  Profiler profiler{make<Sequential>(), {.warm_up = 0}};
+  Profiler profiler{make<Sequential>(), {.warmup = 0}};
   for (std::int64_t step = 0; step < steps; ++step) profiler.step([&] { updater.update(); });
   const ModuleAnalysis all = profiler.analysis().outside;
   return 2e-9 * static_cast<double>(all.forward.multiply_adds + all.backward.multiply_adds);

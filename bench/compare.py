@@ -129,7 +129,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)), help="default: all usable CPUs")
     options = parser.parse_args()
     if options.data and options.workload != "bert":
-        parser.error("--data is for bert, since the peer reads no pictures")
+        parser.error("--data is for bert, since the peer reads no images")
     if options.pairs < MINIMUM_PAIRS:
         parser.error(f"fewer than {MINIMUM_PAIRS} pairs cannot tell a difference from drift")
     if "grouped" in options.mode and options.workload != "bert":

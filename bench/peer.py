@@ -55,7 +55,7 @@ class Residual(torch.nn.Module):  # type: ignore[misc, unused-ignore]  # lint ru
         return self.branch(x).add_(self.shortcut(x))
 
 
-def picture_workload(model: torch.nn.Module, images: torch.Tensor, labels: torch.Tensor, *, best: bool) -> Workload:
+def image_workload(model: torch.nn.Module, images: torch.Tensor, labels: torch.Tensor, *, best: bool) -> Workload:
     if best:
         model, images = model.to(memory_format=torch.channels_last), images.to(memory_format=torch.channels_last)
     optimizer = torch.optim.SGD(model.parameters(), lr=0.01, momentum=0.9, weight_decay=1e-4, fused=best or None)
@@ -70,7 +70,7 @@ def resnet18(_: argparse.Namespace, *, best: bool) -> Workload:
         branch = conv_norm(inputs, outputs, 3, relu, stride=stride) + conv_norm(outputs, outputs, 3)
         model.extend([Residual(branch, conv_norm(inputs, outputs, 1, stride=2) if stride == 2 else None), relu])
     model.extend([torch.nn.AdaptiveAvgPool2d(1), torch.nn.Flatten(), torch.nn.Linear(512, 1000)])
-    return picture_workload(model, torch.randn(16, 3, 224, 224), torch.randint(1000, (16,)), best=best)
+    return image_workload(model, torch.randn(16, 3, 224, 224), torch.randint(1000, (16,)), best=best)
 
 
 def mobilenet_v2(relu6: torch.nn.Module) -> torch.nn.Module:
@@ -105,7 +105,7 @@ class DeepLab(torch.nn.Module):  # type: ignore[misc, unused-ignore]  # lint run
 
 def deeplab(_: argparse.Namespace, *, best: bool) -> Workload:
     images, labels = torch.randn(4, 3, 513, 513), torch.randint(21, (4, 513, 513))
-    return picture_workload(DeepLab(inplace=best), images, labels, best=best)
+    return image_workload(DeepLab(inplace=best), images, labels, best=best)
 
 
 def bert_rows(options: argparse.Namespace, count: int, vocab_size: int) -> list[tuple[torch.Tensor, int]]:

@@ -27,8 +27,8 @@ StandardUpdater mlp(const DataSource& source) {
   return {Iterator{data, {.batch_size = 100}}, Adam{model}, options_for(source)};
 }
 
-/// One batch of random pictures, channels-last as decoded ones are, with a class for each or for each pixel.
-Iterator pictures(std::int64_t count, std::int64_t side, const Tensor& labels) {
+/// One batch of random images, channels-last as decoded ones are, with a class for each or for each pixel.
+Iterator images(std::int64_t count, std::int64_t side, const Tensor& labels) {
   return Iterator{Dataset::from_tensors({randn({count, side, side, 3}).permute({0, 3, 1, 2}), labels}),
                   {.batch_size = count}};
 }
@@ -39,7 +39,7 @@ Sgd momentum_sgd(std::shared_ptr<Module> model) {
 
 StandardUpdater resnet18(const DataSource& source) {
   const auto model = make<Classifier>(make<PooledClassifier>(make_backbone("resnet18"), 1000));
-  return {pictures(16, 224, randint(0, 1000, {16})), momentum_sgd(model), options_for(source)};
+  return {images(16, 224, randint(0, 1000, {16})), momentum_sgd(model), options_for(source)};
 }
 
 /// Crops that are decoded and augmented as in a training.
@@ -53,10 +53,9 @@ Iterator crops_of(const std::string& folder) {
 StandardUpdater deeplab(const DataSource& source) {
   const auto model = make<DeepLab>(make_backbone("mobilenetv2", {.output_stride = 16}), 21);
   const auto loss = [model](const Batch& batch) {
-    return resized_cross_entropy((*model)(batch[0]), batch[1], {.ignore_index = 255}, {.align_corners = true});
+    return resized_cross_entropy((*model)(batch[0]), batch[1], {.ignore_label = 255}, {.align_corners = true});
   };
-  const Iterator batches =
-      source.data.empty() ? pictures(4, 513, randint(0, 21, {4, 513, 513})) : crops_of(source.data);
+  const Iterator batches = source.data.empty() ? images(4, 513, randint(0, 21, {4, 513, 513})) : crops_of(source.data);
   return {batches, momentum_sgd(model), options_for(source, loss)};
 }
 

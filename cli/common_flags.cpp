@@ -4,6 +4,7 @@
 #include <renshu/core/log.hpp>
 #include <renshu/core/threads.hpp>
 
+#include "backend/front/device_choice.hpp"
 #include "byte_size.hpp"
 #include "command.hpp"
 

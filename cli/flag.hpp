@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include <renshu/tasks/flags.hpp>
+#include "tasks/front/flags.hpp"
 
 // Flags are plain data. Only command_line.cpp sees CLI11, which is slow to compile.
 namespace renshu::cli {

@@ -15,16 +15,16 @@ class ImageClassification final : public LabellingFront {
   Task task() const override { return Task::image_classification; }
 
   std::vector<Flag> flags(Use use) override {
-    if (use == Use::inspect) return only(flags::of(analysis_), {"--image-size,--crop", "--classes", "--width"});
+    if (use == Use::inspect) return only(flags::of(analysis_), {"--image-size", "--classes", "--width"});
     if (use == Use::check) return only(flags::of(options_), {"--val-share", "--labels"});
     return use == Use::train ? flags::of(options_) : std::vector<Flag>{};
   }
 
   Evaluation train(const TrainSettings& settings) const override {
-    return train_image_classification(settings, options_for(settings));
+    return train_image_classification(settings, options_);
   }
   MemoryPlan plan(const TrainSettings& settings) const override {
-    return plan_image_classification(settings, options_for(settings));
+    return plan_image_classification(settings, options_);
   }
   DataCheck check(const TrainSettings& settings) const override {
     return check_image_classification(settings, options_);
@@ -44,25 +44,20 @@ class ImageClassification final : public LabellingFront {
   std::function<Answers(const std::string&)> predictor(const std::string& model,
                                                        const CommonSettings& common) const override {
     return [classifier = open(model, common)](const std::string& input) {
-      return Answers{.labels = classifier.labels(), .predictions = classifier.predict(std::filesystem::path{input})};
+      return Answers{.labels = classifier.labels(),
+                     .predictions = classifier.predict_all(std::filesystem::path{input})};
     };
   }
 
   std::vector<std::string> files_in(const std::string& input) const override {
     if (std::error_code ignored; !std::filesystem::is_directory(input, ignored)) return {input};
-    const std::vector<std::filesystem::path> pictures = list_images(input);
-    if (pictures.empty()) throw InputError{input + " holds no JPEG, PNG or WebP pictures"};
-    return {pictures.begin(), pictures.end()};
-  }
-
-  ImageTrainOptions options_for(const TrainSettings& settings) const {
-    ImageTrainOptions options = options_;
-    options.network.hub = hub(settings.print);
-    return options;
+    const std::vector<std::filesystem::path> images = list_images(input);
+    if (images.empty()) throw InputError{input + " holds no JPEG, PNG or WebP images"};
+    return {images.begin(), images.end()};
   }
 
   ImageClassifier open(const std::string& model, const CommonSettings& common) const {
-    return ImageClassifier{model, common.device, hub(!common.quiet)};
+    return ImageClassifier{model, {.device = common.device, .hub = hub(!common.quiet)}};
   }
 
   ImageTrainOptions options_;

@@ -36,7 +36,7 @@ Json json_of(const Answers& answers, std::size_t index, const std::string& input
   const TextRows& rows = answers.rows;
   Json object{{"input", input}, {"index", index}};
   if (!rows.texts.empty()) object.update({{"line", rows.lines[index]}, {"text", rows.texts[index]}});
-  if (!rows.pairs.empty()) object["pair"] = rows.pairs[index];
+  if (!rows.pairs.empty()) object["text_pair"] = rows.pairs[index];
   if (answers.labels.empty()) {
     object["score"] = prediction.score;
     return object;
@@ -48,15 +48,15 @@ Json json_of(const Answers& answers, std::size_t index, const std::string& input
   return object;
 }
 
-bool is_named_like_a_picture(const std::filesystem::path& file) {
+bool is_named_like_an_image(const std::filesystem::path& file) {
   std::string suffix = file.extension().string();
   for (char& letter : suffix) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
   return suffix == ".png" || suffix == ".jpg" || suffix == ".jpeg" || suffix == ".webp";
 }
 
 void check_output(const PredictRequest& request, const std::vector<std::string>& inputs) {
-  if (is_named_like_a_picture(request.out)) {
-    throw ArgumentError{"--out gets lines of text, so it should not be named like a picture: " + request.out.string()};
+  if (is_named_like_an_image(request.out)) {
+    throw ArgumentError{"--out gets lines of text, so it should not be named like an image: " + request.out.string()};
   }
 
   const std::filesystem::path model = request.model;

@@ -7,11 +7,11 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include <renshu/core/activity.hpp>
 #include <renshu/core/interruption.hpp>
 #include <renshu/core/log.hpp>
 
 #include "command_line.hpp"
+#include "core/front/activity.hpp"
 #include "log_flags.hpp"
 #include "post_mortem.hpp"
 #include "rank_failure.hpp"

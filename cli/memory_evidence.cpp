@@ -4,7 +4,7 @@
 #include <fstream>
 #include <sstream>
 
-#include <renshu/core/bytes.hpp>
+#include "core/front/bytes.hpp"
 
 namespace renshu::cli {
 namespace {

@@ -5,6 +5,8 @@
 #include <renshu/backend/hardware.hpp>
 #include <renshu/core/error.hpp>
 
+#include "backend/front/device_choice.hpp"
+
 namespace renshu::cli {
 
 void print(const std::string& results) {

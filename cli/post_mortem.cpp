@@ -9,11 +9,12 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include <renshu/core/bytes.hpp>
 #include <renshu/core/interruption.hpp>
 #include <renshu/core/log.hpp>
 #include <renshu/distributed/communicator.hpp>
 
+#include "core/front/bytes.hpp"
+#include "core/front/signal_name.hpp"
 #include "log_flags.hpp"
 #include "rank_failure.hpp"
 

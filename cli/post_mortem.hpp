@@ -2,8 +2,7 @@
 
 #include <string_view>
 
-#include <renshu/core/activity.hpp>
-
+#include "core/front/activity.hpp"
 #include "memory_evidence.hpp"
 
 namespace renshu::cli {

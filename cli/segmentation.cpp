@@ -33,17 +33,13 @@ class Segmentation final : public TaskFront {
     if (use == Use::inspect) return flags::of(analysis_);
     std::vector<Flag> all;
     add_flags_if(use == Use::check, all, only(flags::of(options_), {"--val-share"}));
-    add_flags_if(use != Use::predict, all, only(flags::of(options_), {"--labels", "--labels-file", "--ignore-label"}));
+    add_flags_if(use != Use::predict, all, flags::of(options_.masks));
     add_flags_if(use != Use::check, all, flags::of(segmenter_));
     return all;
   }
 
-  Evaluation train(const TrainSettings& settings) const override {
-    return train_segmentation(settings, options_for(settings));
-  }
-  MemoryPlan plan(const TrainSettings& settings) const override {
-    return plan_segmentation(settings, options_for(settings));
-  }
+  Evaluation train(const TrainSettings& settings) const override { return train_segmentation(settings, options_); }
+  MemoryPlan plan(const TrainSettings& settings) const override { return plan_segmentation(settings, options_); }
   DataCheck check(const TrainSettings& settings) const override { return check_segmentation(settings, options_); }
 
   Evaluation evaluate(const std::string& model, const CommonSettings& common, const std::filesystem::path& data,
@@ -63,17 +59,11 @@ class Segmentation final : public TaskFront {
   }
 
  private:
-  SegmentationTrainOptions options_for(const TrainSettings& settings) const {
-    SegmentationTrainOptions options = options_;
-    options.network.hub = hub(settings.print);
-    return options;
-  }
-
   Segmenter open(const std::string& model, const CommonSettings& common) const {
     SegmenterOptions options = segmenter_;
     options.device = common.device;
     options.hub = hub(!common.quiet);
-    options.progress = !common.quiet;
+    options.show_progress = !common.quiet;
     return Segmenter{model, options};
   }
 

@@ -14,9 +14,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <renshu/core/activity.hpp>
-
 #include "command_line.hpp"
+#include "core/front/activity.hpp"
 #include "post_mortem.hpp"
 
 namespace renshu::cli {

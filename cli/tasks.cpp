@@ -57,7 +57,7 @@ std::vector<Flag> Tasks::with_own_flags(std::vector<Flag> shared, Use use) {
 
 void Tasks::refuse_flags(const std::string& model) const {
   if (!given_.empty()) throw ArgumentError{given_.front().name + " does not apply to " + model};
-  if (hub_.revision != HubOptions{}.revision || !hub_.cache.empty()) {
+  if (hub_.revision != HubOptions{}.revision || !hub_.cache_dir.empty()) {
     throw ArgumentError{"--revision and --cache-dir do not apply to " + model};
   }
 }

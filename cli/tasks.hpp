@@ -47,9 +47,9 @@ class TaskFront {
   virtual Analysis analyze(const std::string& model, const CommonSettings& common, std::int64_t batch_size,
                            const AnalysisOptions& options) const = 0;
 
- protected:
+  /// What the flags say of the Hub.
   HubOptions hub(bool shows_progress) const {
-    return {.revision = hub_->revision, .cache = hub_->cache, .progress = shows_progress};
+    return {.revision = hub_->revision, .cache_dir = hub_->cache_dir, .show_progress = shows_progress};
   }
 
  private:

@@ -15,8 +15,7 @@ class TextClassification final : public LabellingFront {
     if (use == Use::train) return flags::of(options_);
     if (use == Use::inspect) return only(flags::of(classifier_), {"--max-length", "--mecab-dic"});
     std::vector<Flag> all = flags::of(options_.table);
-    add_flags_if(use != Use::predict, all,
-                 only(flags::of(options_), {"--label-column", "--labels", "--skip-bad-rows"}));
+    add_flags_if(use != Use::predict, all, flags::of_labels(options_.table));
     add_flags_if(use == Use::check, all,
                  only(flags::of(options_), {"--regression", "--classification", "--val-share"}));
     add_flags_if(use != Use::check, all, flags::of(classifier_));
@@ -24,11 +23,9 @@ class TextClassification final : public LabellingFront {
   }
 
   Evaluation train(const TrainSettings& settings) const override {
-    return train_text_classification(settings, options_for(settings));
+    return train_text_classification(settings, options_);
   }
-  MemoryPlan plan(const TrainSettings& settings) const override {
-    return plan_text_classification(settings, options_for(settings));
-  }
+  MemoryPlan plan(const TrainSettings& settings) const override { return plan_text_classification(settings, options_); }
   DataCheck check(const TrainSettings& settings) const override {
     return check_text_classification(settings, options_);
   }
@@ -44,7 +41,7 @@ class TextClassification final : public LabellingFront {
       if (std::error_code error; input != "-" && !std::filesystem::exists(input, error) && !error) {
         throw InputError{"there is no file '" + input + "'; to label a text, write it to standard input and give -"};
       }
-      TextRows rows = classifier.read(input, table);
+      TextRows rows = classifier.read_texts(input, table);
       std::vector<Prediction> predictions = classifier.predict_all(rows.texts, rows.pairs);
       return Answers{.labels = classifier.labels(), .predictions = std::move(predictions), .rows = std::move(rows)};
     };
@@ -56,12 +53,6 @@ class TextClassification final : public LabellingFront {
   }
 
  private:
-  TextTrainOptions options_for(const TrainSettings& settings) const {
-    TextTrainOptions options = options_;
-    options.hub = hub(settings.print);
-    return options;
-  }
-
   TextClassifier open(const std::string& model, const CommonSettings& common) const {
     TextClassifierOptions options = classifier_;
     options.device = common.device;

@@ -30,6 +30,10 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_L
   # GCC 12 reports overlapping copies inside std::string's operator+ that cannot happen (GCC bug 105651).
   add_compile_options(-Wno-restrict)
 endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  # It reports a deprecated call inside the std::stable_sort of libstdc++ 12.
+  add_compile_options(-Wno-deprecated-declarations)
+endif()
 if(RENSHU_WARNINGS_AS_ERRORS)
   add_compile_options(-Werror)
 endif()

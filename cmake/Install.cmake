@@ -36,7 +36,7 @@ foreach(module renshu-cuda renshu-mpi renshu-nccl)
   endif()
 endforeach()
 
-write_basic_package_version_file(package/renshu-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(package/renshu-config-version.cmake COMPATIBILITY AnyNewerVersion)
 
 # These list what the shared library turned out to need, so they are written after it is linked.
 set(folder ${PROJECT_BINARY_DIR}/package/$<CONFIG>)

@@ -35,6 +35,5 @@ int main(int argc, char** argv) {
   const rs::NoGrad no_grad;
   const rs::Batch shown = *held_out.begin();
   const rs::Tensor rows = rs::concat({shown["noisy"], (*model)(shown["noisy"]), shown["clean"]}, 2);
-  const rs::Tensor sheet = rows.permute({1, 2, 0, 3}).flatten(2);
-  rs::write_image("result/denoised.png", round(clamp(sheet, 0, 1) * 255).to(rs::DType::u8));
+  rs::write_image("result/denoised.png", rows.permute({1, 2, 0, 3}).flatten(2));
 }

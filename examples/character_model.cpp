@@ -8,6 +8,7 @@ namespace rs = renshu;
 
 constexpr std::int64_t context = 32;
 constexpr std::int64_t width = 64;
+constexpr double temperature = 0.5;
 
 struct CharacterModel : rs::Layer {
   const rs::TransformerEncoderLayerOptions decoding{.dropout = 0, .norm_first = true, .causal = true};
@@ -18,9 +19,8 @@ struct CharacterModel : rs::Layer {
   rs::LayerNorm& norm = add<rs::LayerNorm>("norm", width);
   rs::Linear& head = add<rs::Linear>("head", width, 256);
 
-  // [texts, length] to [texts, 256, length], since a loss looks for the classes on axis 1.
   rs::Tensor forward(const rs::Tensor& ids) override {
-    return head(norm(second(first(bytes(ids) + places(rs::arange(ids.size(1))))))).transpose();
+    return head(norm(second(first(bytes(ids) + places(rs::arange(ids.size(1)))))));
   }
 };
 
@@ -29,9 +29,8 @@ std::string continued(CharacterModel& model, rs::Tensor ids, int count) {
   const rs::EvalMode evaluating{model};
   std::string text;
   for (int i = 0; i < count; ++i) {
-    const rs::Tensor logits = model(ids.unsqueeze(0))[0].select(1, -1);
-    // The largest after Gumbel noise is a draw from the softmax, here at a temperature of 0.5.
-    const rs::Tensor next = argmax(2 * logits - log(-log(rs::rand({256}))), 0, true);
+    const rs::Tensor logits = model(ids.unsqueeze(0))[0][-1];
+    const rs::Tensor next = sample_softmax(logits / temperature).unsqueeze(0);
     text += static_cast<char>(next.item<std::int64_t>());
     ids = rs::concat({ids, next}).slice(0, -context);
   }
@@ -51,7 +50,8 @@ int main(int argc, char** argv) {
   });
 
   const auto network = rs::make<CharacterModel>();
-  const rs::AdamW optimizer{rs::make<rs::Classifier>(network), {.lr = 3e-3}};
+  const auto model = rs::make<rs::Classifier>(network, rs::ClassifierOptions{.classes_last = true});
+  const rs::AdamW optimizer{model, {.lr = 3e-3}};
   const rs::StandardUpdater updater{rs::Iterator{windows, {.batch_size = 16}}, optimizer};
   rs::Trainer trainer{updater, {.stop = rs::epochs(std::stod(argv[1]))}};
   trainer.extend(rs::LogReport{});

@@ -1,5 +1,5 @@
-// Fine-tunes DeepLab on a folder of images and masks, and then draws the classes over each picture that is named.
-// Its arguments are the folder and those pictures. Run it again to resume.
+// Fine-tunes DeepLab on a folder of images and masks, and then draws the classes over each image that is named.
+// Its arguments are the folder and those images. Run it again to resume.
 #include <iostream>
 
 #include <renshu/renshu.hpp>

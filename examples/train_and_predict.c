@@ -1,4 +1,4 @@
-// Trains a classifier from C, and then asks it about a picture in memory.
+// Trains a classifier from C, and then asks it about an image in memory.
 //
 //     cc train_and_predict.c -lrenshu && ./a.out [EPOCHS [FOLDER_OF_FASHION_MNIST]]
 
@@ -39,9 +39,9 @@ static renshu_tensor* draw_trousers(void) {
     if (row > 8) memset(&pixels[row][13], 0, 2);
   }
   const int64_t shape[] = {28, 28, 1};
-  renshu_tensor* picture = NULL;
-  check(renshu_tensor_create(RENSHU_DTYPE_U8, shape, 3, pixels, sizeof pixels, &picture));
-  return picture;
+  renshu_tensor* image = NULL;
+  check(renshu_tensor_create(RENSHU_DTYPE_U8, shape, 3, pixels, sizeof pixels, &image));
+  return image;
 }
 
 int main(int argc, char** argv) {
@@ -63,9 +63,9 @@ int main(int argc, char** argv) {
 
   renshu_model* model = NULL;
   renshu_predictions* predictions = NULL;
-  renshu_tensor* picture = draw_trousers();
+  renshu_tensor* image = draw_trousers();
   check(renshu_model_open("result/c", NULL, &model));
-  check(renshu_model_predict_pixels(model, picture, &predictions));
+  check(renshu_model_predict_pixels(model, image, &predictions));
 
   const char* label = NULL;
   float probability = 0;
@@ -73,7 +73,7 @@ int main(int argc, char** argv) {
   printf("the drawing shows %s, with probability %.2f\n", label, probability);
 
   renshu_predictions_free(predictions);
-  renshu_tensor_free(picture);
+  renshu_tensor_free(image);
   renshu_model_free(model);
   return 0;
 }

@@ -18,6 +18,7 @@ target_include_directories(renshu_doc_comments PUBLIC ${CMAKE_CURRENT_SOURCE_DIR
 renshu_find_sources(sources binding)
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS ${sources})
 target_link_libraries(_core PRIVATE renshu::renshu renshu_doc_comments)
+target_include_directories(_core PRIVATE ${PROJECT_SOURCE_DIR}/src)
 # Neither another library's sources nor generated ones are for our checks.
 target_compile_options(nanobind-static PRIVATE -w)
 set_target_properties(nanobind-static renshu_doc_comments PROPERTIES EXPORT_COMPILE_COMMANDS OFF)

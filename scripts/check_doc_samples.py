@@ -17,7 +17,7 @@ namespace rs = renshu;
 struct Mlp : rs::Layer { rs::Tensor forward(const rs::Tensor&) override; rs::Tensor encode(rs::Tensor, rs::Tensor); };
 extern std::shared_ptr<Mlp> model, network, generator, critic;
 extern std::shared_ptr<rs::TextEncoder> encoder;
-extern rs::Tensor x, w, weight, loss, ids, mask, masks, images, labels, picture, example_input;
+extern rs::Tensor x, w, weight, loss, ids, mask, masks, images, labels, example_input;
 extern rs::Batch batch;
 extern rs::Dataset train, test;
 extern rs::Iterator batches, test_batches;

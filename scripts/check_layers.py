@@ -27,6 +27,9 @@ UMBRELLA = "include/renshu/renshu.hpp"
 # These see the project as a user does: its public headers, and their own files.
 FRONTS = ("src/tasks/", "src/c_api/", "cli/", "python/", "examples/", "bench/")
 SHARES_TEST_CODE = "bench/ops/"
+# What the library exports for our own fronts. It is not installed, and so not promised to anyone.
+FOR_FRONTS = re.compile(r"src/[^/]+/front/")
+USERS_CODE = ("examples/", "bench/")
 
 CHECKED_FOLDERS = ("include", "src", "cli", "python", "examples", "bench")
 SUFFIXES = {".cpp", ".hpp", ".c", ".h", ".cu", ".cuh"}
@@ -89,8 +92,12 @@ def judge_project_header(includer: str, included: str) -> str | None:
     if not included.startswith(PUBLIC):
         if includer.startswith("include/"):
             return "a public header includes no private one"
+        is_for_fronts = FOR_FRONTS.match(included)
+        if FOR_FRONTS.match(includer) and not is_for_fronts:
+            return "a header for the fronts includes no private one"
         front = next((front for front in FRONTS if includer.startswith(front)), None)
-        if front and not included.startswith(front) and not includer.startswith(SHARES_TEST_CODE):
+        is_allowed = includer.startswith(SHARES_TEST_CODE) or (is_for_fronts and front not in USERS_CODE)
+        if front and not included.startswith(front) and not is_allowed:
             return f"{front} includes only <renshu/...> and its own files"
 
     own, other = layer_of(includer), layer_of(included)

@@ -84,6 +84,11 @@ if(TARGET renshu-mpi)
 endif()
 
 add_subdirectory(fuzz)
+
+# The test presets avx2 and sse4 preload this into every program.
+add_library(renshu_simd_limit MODULE simd_limit/simd_limit.cpp)
+target_link_libraries(renshu_simd_limit PRIVATE PkgConfig::libhwy)
+
 if(NOT RENSHU_SANITIZE)
   add_subdirectory(modules)
 endif()
@@ -92,6 +97,7 @@ if(RENSHU_BUILD_PROGRAMS)
   # Preloaded into the program, to make its calls fail or stand still.
   add_library(renshu_faults MODULE faults/faults.cpp)
   target_link_libraries(renshu_faults PRIVATE renshu::renshu ${CMAKE_DL_LIBS})
+  target_include_directories(renshu_faults PRIVATE ${PROJECT_SOURCE_DIR}/src)
   set_target_properties(renshu_faults PROPERTIES CXX_VISIBILITY_PRESET default)
 
   add_dependencies(cli_tests renshu-cli renshu_faults renshu-test-card)
@@ -99,4 +105,6 @@ if(RENSHU_BUILD_PROGRAMS)
   set_property(SOURCE cli/program.cpp cli/ranks_test.cpp PROPERTY COMPILE_DEFINITIONS RENSHU_PROGRAM="$<TARGET_FILE:renshu-cli>")
   set_property(SOURCE cli/faulty_run.cpp PROPERTY COMPILE_DEFINITIONS RENSHU_FAULTS="$<TARGET_FILE:renshu_faults>")
   set_property(SOURCE cli/devices_test.cpp PROPERTY COMPILE_DEFINITIONS RENSHU_TEST_CARD="${test_card}")
+
+  add_subdirectory(compat)
 endif()

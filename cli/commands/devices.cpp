@@ -11,13 +11,13 @@ namespace {
 Json json_of(const DeviceInfo& info) {
   Json limits = Json::array();
   for (const MemoryLimit& limit : info.limits) {
-    limits.push_back({{"source", limit.source}, {"bytes", limit.bytes}, {"free_bytes", limit.free_bytes}});
+    limits.push_back({{"source", limit.source}, {"limit_bytes", limit.bytes}, {"free_bytes", limit.free_bytes}});
   }
   if (info.device != Device::cpu()) {
     Json card{{"device", to_string(info.device)},
               {"name", info.name},
               {"capability", info.capability},
-              {"libraries", info.matrix_library}};
+              {"matrix_library", info.matrix_library}};
     if (info.problem.empty()) {
       card.update({{"memory_limits", limits}, {"memory_budget", cli::json_of(info.budget)}});
     } else {

@@ -13,11 +13,11 @@ namespace {
 struct ExportArguments {
   std::string model;
   std::filesystem::path file;
-  ModelExportOptions options;
+  ExportModelOptions options;
 };
 
 void write_export(ExportArguments arguments, const CommonSettings& common) {
-  arguments.options.hub.progress = !common.quiet;
+  arguments.options.hub.show_progress = !common.quiet;
   const ExportedGraph exported = export_model(arguments.model, arguments.file, arguments.options);
   std::ostringstream text;
   text << "wrote " << for_terminal(arguments.file.string()) << ": " << exported.info.format << ", "

@@ -8,6 +8,7 @@
 #include "../graph_inspection.hpp"
 #include "../output.hpp"
 #include "../tasks.hpp"
+#include "graph/front/is_graph_file.hpp"
 
 namespace renshu::cli {
 namespace {

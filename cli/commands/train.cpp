@@ -3,13 +3,13 @@
 #include <iostream>
 #include <memory>
 
-#include <renshu/core/activity.hpp>
 #include <renshu/core/interruption.hpp>
 #include <renshu/core/log.hpp>
 
 #include "../command.hpp"
 #include "../output.hpp"
 #include "../tasks.hpp"
+#include "core/front/activity.hpp"
 
 namespace renshu::cli {
 namespace {
@@ -74,6 +74,7 @@ void train(const Arguments& arguments, const CommonSettings& common) {
   settings.device = common.device;
   settings.print = !common.quiet;
   settings.ranks = common.ranks;
+  settings.hub = task.hub(settings.print);
   if (arguments.dry_run) {
     const MemoryPlan plan = task.plan(settings);
     if (settings.ranks.is_lead()) print(arguments.json ? json_line(json_of(plan)) : to_string(plan));

@@ -150,10 +150,11 @@ RENSHU_C_API renshu_status* renshu_model_label_count(const renshu_model* model, 
 /// The name of a class, borrowed.
 RENSHU_C_API renshu_status* renshu_model_label(const renshu_model* model, size_t index, const char** label);
 
-/// The predictions, yours, for a picture, for the images of an IDX or .npy file, or for the rows of a table of texts.
+/// The predictions, yours, for an image file, for the images of an IDX or .npy file, or for the rows of a table of
+/// texts.
 RENSHU_C_API renshu_status* renshu_model_predict_file(const renshu_model* model, const char* file,
                                                       renshu_predictions** predictions);
-/// The prediction, yours, for a picture of any size: a u8 tensor [height, width, 3] of red, green and blue, or a grey
+/// The prediction, yours, for an image of any size: a u8 tensor [height, width, 3] of red, green and blue, or a grey
 /// one [height, width, 1].
 RENSHU_C_API renshu_status* renshu_model_predict_pixels(const renshu_model* model, const renshu_tensor* pixels,
                                                         renshu_predictions** predictions);

@@ -4,9 +4,7 @@
 #include <renshu/backend/device.hpp>
 #include <renshu/backend/hardware.hpp>
 #include <renshu/backend/memory.hpp>
-#include <renshu/core/activity.hpp>
 #include <renshu/core/api.hpp>
-#include <renshu/core/bytes.hpp>
 #include <renshu/core/console.hpp>
 #include <renshu/core/dtype.hpp>
 #include <renshu/core/error.hpp>
@@ -23,6 +21,7 @@
 #include <renshu/data/example.hpp>
 #include <renshu/data/iterator.hpp>
 #include <renshu/data/mnist.hpp>
+#include <renshu/data/paths.hpp>
 #include <renshu/data/problem.hpp>
 #include <renshu/data/sampler.hpp>
 #include <renshu/data/table.hpp>
@@ -72,9 +71,7 @@
 #include <renshu/optim/non_finite_watch.hpp>
 #include <renshu/optim/optimizer.hpp>
 #include <renshu/optim/schedule.hpp>
-#include <renshu/tasks/any_task.hpp>
 #include <renshu/tasks/export_model.hpp>
-#include <renshu/tasks/flags.hpp>
 #include <renshu/tasks/image_classification.hpp>
 #include <renshu/tasks/image_networks.hpp>
 #include <renshu/tasks/results.hpp>

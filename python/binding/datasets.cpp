@@ -224,8 +224,8 @@ void bind_iterator(nb::module_& module) {
 
 void bind_datasets(nb::module_& module) {
   bind_examples(module);
-  bind_pass<Example>(module, "ExamplePass");
-  bind_pass<Batch>(module, "BatchPass");
+  bind_pass<Example>(module, "_ExamplePass");
+  bind_pass<Batch>(module, "_BatchPass");
   bind_dataset(module);
   bind_iterator(module);
 }

@@ -63,7 +63,7 @@ Evaluator make_evaluator(const Owned<Iterator>& iterator, const std::shared_ptr<
                          const std::optional<LossFunction>& loss, const std::optional<Converter>& converter,
                          const DeviceName& device, const std::optional<std::function<void(const Batch&)>>& step,
                          const std::optional<std::function<void()>>& before,
-                         const std::optional<std::function<Metrics()>>& after, bool progress_bar) {
+                         const std::optional<std::function<Metrics()>>& after, bool show_progress) {
   return {iterator,
           model,
           {.loss = loss.value_or(nullptr),
@@ -71,14 +71,14 @@ Evaluator make_evaluator(const Owned<Iterator>& iterator, const std::shared_ptr<
            .device = named_device(device),
            .step = step.value_or(nullptr),
            .before = before.value_or(nullptr),
-           .progress_bar = progress_bar,
+           .show_progress = show_progress,
            .after = after.value_or(nullptr)}};
 }
 
 void bind_writers(nb::module_& module) {
   bind_extension(module, "Evaluator", make_evaluator, "iterator"_a, "model"_a, nb::kw_only{}, "loss"_a = nb::none(),
                  "converter"_a = nb::none(), "device"_a = nb::none(), "step"_a = nb::none(), "before"_a = nb::none(),
-                 "after"_a = nb::none(), "progress_bar"_a = false)
+                 "after"_a = nb::none(), "show_progress"_a = false)
       .def<Interruptible>("evaluate", [](const Held<Evaluator>& self) { return self.get().evaluate(); });
   bind_extension(
       module, "ObserveValue",
@@ -126,10 +126,10 @@ void bind_reports(nb::module_& module) {
       all_keys, nb::kw_only{}, "images"_a = nb::tuple(), "folder"_a = "tensorboard");
   bind_extension(
       module, "ProfileReport",
-      +[](std::optional<int> depth, std::int64_t warm_up, std::int64_t steps) {
-        return ProfileReport{{depth, warm_up, steps}};
+      +[](std::optional<int> depth, std::int64_t warmup, std::int64_t steps) {
+        return ProfileReport{{depth, warmup, steps}};
       },
-      nb::kw_only{}, "depth"_a = nb::none(), "warm_up"_a = 2, "steps"_a = 10)
+      nb::kw_only{}, "depth"_a = nb::none(), "warmup"_a = 2, "steps"_a = 10)
       .property("analysis", [](const Held<ProfileReport>& self) { return self.get().analysis(); });
   bind_extension(
       module, "DumpGraph",
@@ -140,7 +140,7 @@ void bind_reports(nb::module_& module) {
 }  // namespace
 
 void bind_extensions(nb::module_& module) {
-  const Class<BuiltIn> base{module, "BuiltInExtension", "An extension that the library has. Each serves one trainer."};
+  const Class<BuiltIn> base{module, "_BuiltInExtension", "An extension that the library has. Each serves one trainer."};
   bind_writers(module);
   bind_reports(module);
   bind_extension(module, "FailOnNonNumber", +[] { return FailOnNonNumber{}; });

@@ -86,11 +86,11 @@ void bind_files(nb::module_& module) {
           "tensors"_a, "texts"_a = nb::dict())
       .field("tensors", &Bundle::tensors)
       .field("texts", &Bundle::texts);
-  def(module, "load_tensor", load_tensor, "path"_a);
-  def(module, "save_npy", save_npy, "path"_a, "tensor"_a);
-  def(module, "load_bundle", [](const Path& path) { return load_bundle(path); }, "path"_a);
-  def(module, "save_npz", save_npz, "path"_a, "bundle"_a);
-  def(module, "save_safetensors", save_safetensors, "path"_a, "bundle"_a);
+  def(module, "load_tensor", load_tensor, "file"_a);
+  def(module, "save_npy", save_npy, "file"_a, "tensor"_a);
+  def(module, "load_bundle", [](const Path& path) { return load_bundle(path); }, "file"_a);
+  def(module, "save_npz", save_npz, "file"_a, "bundle"_a);
+  def(module, "save_safetensors", save_safetensors, "file"_a, "bundle"_a);
 }
 
 }  // namespace renshu::python

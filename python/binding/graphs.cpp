@@ -10,7 +10,7 @@ namespace {
 
 using Path = std::filesystem::path;
 using Names = std::vector<std::string>;
-using Texts = decltype(ExportOptions::metadata);
+using Texts = decltype(ExportOnnxOptions::metadata);
 
 template <class Kind>
 void load_graph(Kind* self, const Path& file, const Names& outputs, const Names& inputs, nb::handle constants,
@@ -34,16 +34,16 @@ Class<Kind, Bases...> bind_runner(nb::module_& module, const char* name) {
       .property("info", &Kind::info);
 }
 
-void export_module(const std::shared_ptr<Module>& model, nb::handle example, const Path& file, const Names& input_names,
-                   const Names& output_names, const std::map<int, std::string>& dynamic_axes, const Texts& metadata,
-                   double tolerance) {
-  ExportOptions options{input_names, output_names, {}, metadata, tolerance};
+ExportedGraph export_module(const std::shared_ptr<Module>& model, nb::handle example, const Path& file,
+                            const Names& input_names, const Names& output_names,
+                            const std::map<int, std::string>& dynamic_axes, const Texts& metadata, double tolerance) {
+  ExportOnnxOptions options{input_names, output_names, {}, metadata, tolerance};
   for (const auto& [axis, name] : dynamic_axes) options.dynamic_axes.push_back({axis, name});
   const Example inputs = to_example(example);
   const auto forward = [&](const Example& fields) {
     return in_python([&] { return to_example(nb::cast(model)(*nb::tuple{to_python(fields)})); });
   };
-  unlocked([&] { export_onnx(model, forward, inputs, file, options); });
+  return unlocked([&] { return export_onnx(model, forward, inputs, file, options); });
 }
 
 }  // namespace
@@ -73,13 +73,16 @@ void bind_graphs(nb::module_& module) {
       .field("outputs", &GraphInfo::outputs)
       .field("nodes", &GraphInfo::nodes)
       .field("metadata", &GraphInfo::metadata);
+  Class<ExportedGraph>{module, "ExportedGraph"}
+      .field("info", &ExportedGraph::info)
+      .field("difference", &ExportedGraph::difference);
 
   bind_runner<Graph, Layer>(module, "Graph").def("freeze_up_to", &Graph::freeze_up_to, "value"_a);
   bind_runner<Session>(module, "Session")
       .def(
           "__init__", [](Session* self, const Graph& graph) { new (self) Session{graph}; }, "graph"_a,
           "Takes a copy of a graph's weights as they are now.");
-  def<KeepGil>(module, "export_onnx", export_module, "module"_a, "example"_a, "file"_a, nb::kw_only{},
+  def<KeepGil>(module, "export_onnx", export_module, "model"_a, "example"_a, "file"_a, nb::kw_only{},
                "input_names"_a = nb::tuple(), "output_names"_a = nb::tuple(),
                "dynamic_axes"_a = std::map<int, std::string>{{0, "batch"}}, "metadata"_a = nb::dict(),
                "tolerance"_a = 1e-3);

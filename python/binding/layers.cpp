@@ -110,7 +110,7 @@ void bind_norm_layers(nb::module_& module) {
       .def("freeze_statistics", &BatchNorm::freeze_statistics, "frozen"_a = true)
       .field("running_mean", &BatchNorm::running_mean)
       .field("running_var", &BatchNorm::running_var);
-  def(module, "freeze_batch_norm", freeze_batch_norm, "module"_a, "frozen"_a = true);
+  def(module, "freeze_batch_norm", freeze_batch_norm, "model"_a, "frozen"_a = true);
   weighted_layer<LayerNorm>(module, "LayerNorm")
       .def(
           "__init__", [](LayerNorm* self, Count width, double eps) { new (self) LayerNorm{width, eps}; }, "width"_a,

@@ -90,6 +90,7 @@ void bind_math(nb::module_& module) {
   def(module, "matmul", matmul, "a"_a, "b"_a);
   def(module, "softmax", softmax, "x"_a, "axis"_a = -1);
   def(module, "log_softmax", log_softmax, "x"_a, "axis"_a = -1);
+  def(module, "sample_softmax", sample_softmax, "x"_a, "axis"_a = -1);
 }
 
 }  // namespace renshu::python

@@ -8,7 +8,7 @@ namespace renshu::python {
 
 /// The files of a folder or a Hub id, both of which Python may give as a path.
 inline ModelFiles model_files(const std::filesystem::path& model, const std::string& revision) {
-  return ModelFiles{model.string(), {.revision = revision, .progress = true}};
+  return ModelFiles{model.string(), {.revision = revision, .show_progress = true}};
 }
 
 }  // namespace renshu::python

@@ -89,10 +89,10 @@ void bind_module(nb::module_& module) {
             return &self;
           },
           nb::rv_policy::reference, nb::sig("def eval(self) -> typing.Self"))
-      .def("couples_examples",
-           [](const Module& self) {
-             return dynamic_cast<const WrittenInPython*>(&self) == nullptr && self.couples_examples();
-           })
+      .property("couples_examples",
+                [](const Module& self) {
+                  return dynamic_cast<const WrittenInPython*>(&self) == nullptr && self.couples_examples();
+                })
       .def("freeze", &Module::freeze, "frozen"_a = true)
       .def("zero_grad", &Module::zero_grad)
       .def(
@@ -118,16 +118,18 @@ void bind_module(nb::module_& module) {
 }
 
 void bind_weights(nb::module_& module) {
-  Class<LoadResult>{module, "LoadResult"}.field("missing", &LoadResult::missing).field("unused", &LoadResult::unused);
+  Class<LoadWeightsResult>{module, "LoadWeightsResult"}
+      .field("missing", &LoadWeightsResult::missing)
+      .field("unused", &LoadWeightsResult::unused);
   def(
       module, "save_weights",
-      [](const Module& model, const std::filesystem::path& path) { save_weights(completed(model), path); }, "module"_a,
-      "path"_a);
+      [](const Module& model, const std::filesystem::path& path) { save_weights(completed(model), path); }, "model"_a,
+      "file"_a);
   def(
       module, "load_weights",
       [](Module& model, const std::filesystem::path& path, const std::optional<std::string>& prefix, bool strict,
          const std::vector<std::string>& skip) { return load_weights(completed(model), path, {prefix, strict, skip}); },
-      "module"_a, "path"_a, nb::kw_only{}, "prefix"_a = nb::none(), "strict"_a = true, "skip"_a = nb::tuple());
+      "model"_a, "file"_a, nb::kw_only{}, "prefix"_a = nb::none(), "strict"_a = true, "skip"_a = nb::tuple());
 
   Class<Analysis>{module, "Analysis"}
       .def("__repr__", [](const Analysis& analysis) { return to_string(analysis); })
@@ -135,10 +137,9 @@ void bind_weights(nb::module_& module) {
   def(
       module, "analyze",
       [](const std::shared_ptr<Module>& model, const std::function<Tensor()>& call, std::optional<int> depth,
-         bool backward, std::int64_t warm_up,
-         std::int64_t steps) { return analyze(model, call, {depth, backward, warm_up, steps}); },
-      "model"_a, "call"_a, nb::kw_only{}, "depth"_a = nb::none(), "backward"_a = false, "warm_up"_a = 2,
-      "steps"_a = 10);
+         bool backward, std::int64_t warmup,
+         std::int64_t steps) { return analyze(model, call, {depth, backward, warmup, steps}); },
+      "model"_a, "call"_a, nb::kw_only{}, "depth"_a = nb::none(), "backward"_a = false, "warmup"_a = 2, "steps"_a = 10);
 }
 
 }  // namespace
@@ -177,11 +178,12 @@ void bind_modules(nb::module_& module) {
       .def(
           "__init__",
           [](Classifier* self, const std::shared_ptr<Layer>& network, const MaybeTensor& class_weights,
-             std::optional<std::int64_t> ignore_index, double label_smoothing) {
-            new (self) Classifier{network, {given(class_weights), ignore_index, label_smoothing}};
+             std::optional<std::int64_t> ignore_label, double label_smoothing, bool classes_last) {
+            new (self)
+                Classifier{network, {given(class_weights), ignore_label, label_smoothing, nullptr, classes_last}};
           },
-          "network"_a, nb::kw_only{}, "class_weights"_a = nb::none(), "ignore_index"_a.none() = -1,
-          "label_smoothing"_a = 0.0)
+          "predictor"_a, nb::kw_only{}, "class_weights"_a = nb::none(), "ignore_label"_a.none() = -1,
+          "label_smoothing"_a = 0.0, "classes_last"_a = false)
       .part("predictor", [](Classifier& self) { return &self.predictor; });
   bind_weights(module);
 }

@@ -88,10 +88,10 @@ void bind_losses(nb::module_& module) {
   def(
       module, "cross_entropy",
       [](const Tensor& logits, const Tensor& labels, const MaybeTensor& class_weights,
-         std::optional<std::int64_t> ignore_index, double label_smoothing, Reduction reduction) {
-        return cross_entropy(logits, labels, {given(class_weights), ignore_index, label_smoothing, reduction});
+         std::optional<std::int64_t> ignore_label, double label_smoothing, Reduction reduction) {
+        return cross_entropy(logits, labels, {given(class_weights), ignore_label, label_smoothing, reduction});
       },
-      "logits"_a, "labels"_a, nb::kw_only{}, "class_weights"_a = nb::none(), "ignore_index"_a = nb::none(),
+      "logits"_a, "labels"_a, nb::kw_only{}, "class_weights"_a = nb::none(), "ignore_label"_a = nb::none(),
       "label_smoothing"_a = 0.0, mean);
   def(
       module, "binary_cross_entropy_with_logits",
@@ -104,10 +104,10 @@ void bind_losses(nb::module_& module) {
   def(module, "l1_loss", l1_loss, "predictions"_a, "targets"_a, nb::kw_only{}, mean);
   def(
       module, "accuracy",
-      [](const Tensor& logits, const Tensor& labels, std::optional<std::int64_t> ignore_index) {
-        return accuracy(logits, labels, ignore_index);
+      [](const Tensor& logits, const Tensor& labels, std::optional<std::int64_t> ignore_label) {
+        return accuracy(logits, labels, ignore_label);
       },
-      "logits"_a, "labels"_a, "ignore_index"_a = nb::none());
+      "logits"_a, "labels"_a, "ignore_label"_a = nb::none());
 }
 
 }  // namespace

@@ -16,8 +16,8 @@ using Steps = std::int64_t;
 using Rate = std::variant<double, Schedule>;
 using Groups = std::vector<ParameterGroup>;
 
-Schedule schedule_of(const Rate& rate) {
-  return std::visit([](const auto& one) { return Schedule{one}; }, rate);
+Schedule schedule_of(const Rate& lr) {
+  return std::visit([](const auto& one) { return Schedule{one}; }, lr);
 }
 
 void bind_schedules(nb::module_& module) {
@@ -34,29 +34,29 @@ void bind_schedules(nb::module_& module) {
   const auto rises = "warmup"_a = 0;
   const auto ends = "end"_a = 0.0;
   def(
-      module, "constant_schedule", [](double rate, Steps warmup) { return constant_schedule(rate, warmup); }, "rate"_a,
+      module, "constant_schedule", [](double lr, Steps warmup) { return constant_schedule(lr, warmup); }, "lr"_a,
       nb::kw_only{}, rises);
   def(
       module, "step_schedule",
-      [](double rate, Steps every, double factor, Steps warmup, double end) {
-        return step_schedule(rate, {every, factor, warmup, end});
+      [](double lr, Steps every, double factor, Steps warmup, double end) {
+        return step_schedule(lr, {every, factor, warmup, end});
       },
-      "rate"_a, nb::kw_only{}, "every"_a = 1, "factor"_a = 0.1, rises, ends);
+      "lr"_a, nb::kw_only{}, "every"_a = 1, "factor"_a = 0.1, rises, ends);
   def(
       module, "linear_schedule",
-      [](double rate, Steps steps, Steps warmup, double end) { return linear_schedule(rate, {steps, warmup, end}); },
-      "rate"_a, nb::kw_only{}, "steps"_a, rises, ends);
+      [](double lr, Steps steps, Steps warmup, double end) { return linear_schedule(lr, {steps, warmup, end}); },
+      "lr"_a, nb::kw_only{}, "steps"_a, rises, ends);
   def(
       module, "cosine_schedule",
-      [](double rate, Steps steps, Steps warmup, double end) { return cosine_schedule(rate, {steps, warmup, end}); },
-      "rate"_a, nb::kw_only{}, "steps"_a, rises, ends);
+      [](double lr, Steps steps, Steps warmup, double end) { return cosine_schedule(lr, {steps, warmup, end}); },
+      "lr"_a, nb::kw_only{}, "steps"_a, rises, ends);
   def(
       module, "poly_schedule",
-      [](double rate, Steps steps, Steps warmup, double end, double power) {
-        return poly_schedule(rate, {steps, warmup, end}, power);
+      [](double lr, Steps steps, Steps warmup, double end, double power) {
+        return poly_schedule(lr, {steps, warmup, end}, power);
       },
-      "rate"_a, nb::kw_only{}, "steps"_a, rises, ends, "power"_a = 0.9);
-  def(module, "with_slow_start", with_slow_start, "schedule"_a, "steps"_a, "rate"_a);
+      "lr"_a, nb::kw_only{}, "steps"_a, rises, ends, "power"_a = 0.9);
+  def(module, "with_slow_start", with_slow_start, "schedule"_a, "steps"_a, "lr"_a);
 }
 
 template <class Kind>
@@ -88,7 +88,7 @@ void bind_optimizers(nb::module_& module) {
       .def("zero_grad", &Optimizer::zero_grad)
       .def("before_step", &Optimizer::before_step, "hook"_a)
       .def("after_step", &Optimizer::after_step, "hook"_a)
-      .def("set_lr", &Optimizer::set_lr, "rate"_a)
+      .def("set_lr", &Optimizer::set_lr, "lr"_a)
       .property("lr", &Optimizer::lr)
       .property("steps", &Optimizer::steps)
       .property("model", &Optimizer::model)

@@ -81,7 +81,7 @@ void bind_scopes(nb::module_& module) {
       .def(
           "__init__",
           [](EvalContext* self, std::shared_ptr<Module> model) { new (self) EvalContext{std::move(model)}; },
-          "module"_a);
+          "model"_a);
 }
 
 }  // namespace renshu::python

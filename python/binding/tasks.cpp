@@ -1,13 +1,13 @@
 #include <renshu/core/log.hpp>
-#include <renshu/tasks/any_task.hpp>
 #include <renshu/tasks/export_model.hpp>
 
 #include "binding/binder.hpp"
 #include "binding/callbacks.hpp"
 #include "binding/interruptible.hpp"
 #include "binding/parts.hpp"
+#include "tasks/front/any_task.hpp"
 
-// The results of the ready jobs, and what renshu/tasks.py and renshu/trained.py build on.
+// The results of the ready jobs, and what renshu/_tasks.py and renshu/_trained.py build on.
 
 namespace renshu::python {
 namespace {
@@ -38,7 +38,7 @@ nb::str evaluation_as_html(const Evaluation& self) {
                     .labels = self.labels,
                     .confusion = self.confusion,
                     .mistakes = self.mistakes,
-                    .pictures = self.pictures,
+                    .images = self.images,
                     .colors = self.colors});
   });
   return nb::str{helper("renshu._display", "framed")(lenient_text(page))};
@@ -50,14 +50,15 @@ void bind_results(nb::module_& module) {
       .field("recall", &ClassScores::recall)
       .field("f1", &ClassScores::f1)
       .field("iou", &ClassScores::iou)
-      .field("support", &ClassScores::support);
+      .field("support", &ClassScores::support)
+      .field("predicted", &ClassScores::predicted);
   Class<ConfusionMatrix>{module, "ConfusionMatrix", nb::is_final{}}
       .def(
           "__init__",
-          [](ConfusionMatrix* self, std::int64_t classes, std::optional<std::int64_t> ignore_index) {
-            new (self) ConfusionMatrix{classes, ignore_index};
+          [](ConfusionMatrix* self, std::int64_t classes, std::optional<std::int64_t> ignore_label) {
+            new (self) ConfusionMatrix{classes, ignore_label};
           },
-          "classes"_a, "ignore_index"_a = nb::none(), "An empty one. A label of `ignore_index` is not counted.")
+          "classes"_a, "ignore_label"_a = nb::none(), "An empty one. A label of `ignore_label` is not counted.")
       .def("add", &ConfusionMatrix::add, "predictions"_a, "labels"_a)
       .def("clear", &ConfusionMatrix::clear)
       .def("count", &ConfusionMatrix::count, "label"_a, "prediction"_a)
@@ -81,21 +82,22 @@ void bind_results(nb::module_& module) {
         if (self.probabilities.empty()) return nb::str{"Prediction(score={:.6g})"}.format(self.score);
         return nb::str{"Prediction(label={!r}, probability={:.4f})"}.format(self.label, self.probability);
       });
+  Class<DataProblem>{module, "DataProblem"}
+      .field("file", &DataProblem::file)
+      .field("line", &DataProblem::line)
+      .field("is_error", &DataProblem::is_error)
+      .property(
+          "cause", [](const DataProblem& self) { return lenient_text(self.cause); }, "What, and how to mend it.")
+      .def<KeepGil>("__repr__", [](const DataProblem& self) { return lenient_text(to_string(self)); });
   Class<DataCheck>{module, "DataCheck"}
       .field("summary", &DataCheck::summary)
       .field("train_samples", &DataCheck::train_samples)
       .field("validation_samples", &DataCheck::validation_samples)
       .field("labels", &DataCheck::labels)
+      .field("problems", &DataCheck::problems)
       .property(
-          "errors",
-          [](const DataCheck& self) {
-            nb::list errors;
-            for (const DataProblem& problem : self.problems) {
-              if (problem.is_error) errors.append(lenient_text(to_string(problem)));
-            }
-            return nb::typed<nb::list, nb::str>{errors};
-          },
-          "The problems that would stop a training, each as \"file:line: cause\".")
+          "ok", [](const DataCheck& self) { return std::ranges::none_of(self.problems, &DataProblem::is_error); },
+          "Whether a training could start.")
       .def<KeepGil>("__repr__", [](const DataCheck& self) {
         std::string text;
         for (const DataProblem& problem : self.problems) text += to_string(problem) + '\n';
@@ -103,9 +105,8 @@ void bind_results(nb::module_& module) {
       });
 }
 
-Evaluation evaluate(const TrainedModel& self, const Path& data, const std::string& split) {
-  if (const auto* texts = std::get_if<TextClassifier>(&self.predictor)) return texts->evaluate(data, split, self.table);
-  return std::visit([&](const auto& predictor) { return predictor.evaluate(data, split); }, self.predictor);
+Evaluation evaluate(const TrainedModel& self, const Path& data, const std::string& split, const Options& options) {
+  return evaluate_trained_model(self, data, split, values_of(options));
 }
 
 void bind_trained_model(nb::module_& module) {
@@ -129,10 +130,12 @@ void bind_trained_model(nb::module_& module) {
       .def<Interruptible>("evaluate", evaluate)
       .def("classify_image",
            [](const TrainedModel& self, const Tensor& image) {
-             return std::get<ImageClassifier>(self.predictor).predict_picture(image);
+             return std::get<ImageClassifier>(self.predictor).predict(image);
            })
-      .def("classify_file", [](const TrainedModel& self,
-                               const Path& file) { return std::get<ImageClassifier>(self.predictor).predict(file); })
+      .def("classify_file",
+           [](const TrainedModel& self, const Path& file) {
+             return std::get<ImageClassifier>(self.predictor).predict_all(file);
+           })
       .def("segment", [](const TrainedModel& self,
                          const Tensor& image) { return std::get<Segmenter>(self.predictor).predict(image); })
       .def<Interruptible>("classify_texts",
@@ -140,7 +143,7 @@ void bind_trained_model(nb::module_& module) {
                             return std::get<TextClassifier>(self.predictor).predict_all(texts, pairs);
                           })
       .def("read_texts", [](const TrainedModel& self, const Path& file) {
-        TextRows rows = std::get<TextClassifier>(self.predictor).read(file, self.table);
+        TextRows rows = std::get<TextClassifier>(self.predictor).read_texts(file, self.table);
         return std::pair{std::move(rows.texts), std::move(rows.pairs)};
       });
 }
@@ -151,10 +154,10 @@ void bind_tasks(nb::module_& module) {
   bind_results(module);
   def<Interruptible>(
       module, "export_model",
-      [](const Path& model, const Path& file, std::optional<std::int64_t> output_stride) {
-        export_model(model.string(), file, {.output_stride = output_stride});
+      [](const Path& model, const Path& file, std::optional<std::int64_t> output_stride, const std::string& revision) {
+        return export_model(model.string(), file, {.hub = {.revision = revision}, .output_stride = output_stride});
       },
-      "model"_a, "file"_a, nb::kw_only{}, "output_stride"_a = nb::none());
+      "model"_a, "file"_a, nb::kw_only{}, "output_stride"_a = nb::none(), "revision"_a = "main");
 
   def(module, "_task_name", [](std::string_view task) { return to_string(parse_task(task)); });
   def<Interruptible>(module, "_train", train, "task"_a, "options"_a, "print"_a, "progress"_a.none());

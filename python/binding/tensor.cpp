@@ -218,8 +218,8 @@ void bind_tensor(nb::module_& module) {
       .property("dtype", &Tensor::dtype)
       .property("device", [](const Tensor& x) { return to_string(x.device()); })
       .def("size", &Tensor::size, "axis"_a)
-      .def("numel", &Tensor::numel)
-      .def("is_contiguous", &Tensor::is_contiguous)
+      .property("numel", &Tensor::numel)
+      .property("is_contiguous", &Tensor::is_contiguous)
       .settable(
           "requires_grad", [](const Tensor& x) { return x.requires_grad(); },
           [](Tensor& x, bool wanted) { x.requires_grad(wanted); })

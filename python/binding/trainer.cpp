@@ -58,7 +58,7 @@ nb::object extend(nb::handle_t<OwnedTrainer> self, nb::handle added, std::option
     added.attr("_trainer") = self;
     return nb::borrow(added);
   }
-  const nb::object extension = helper("renshu.extension", "as_extension")(added);
+  const nb::object extension = helper("renshu._extension", "as_extension")(added);
   default_to_attribute(trigger, extension, "trigger");
   options.trigger = trigger_of(trigger);
   default_to_attribute(options.name, extension, "name");

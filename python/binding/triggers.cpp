@@ -41,12 +41,12 @@ void bind_triggers(nb::module_& module) {
       "key"_a, "is_better"_a, each_epoch);
   def(
       module, "early_stopping",
-      [](const std::string& monitor, std::int64_t patience, std::optional<bool> maximize, const Check& check,
+      [](const std::string& key, std::int64_t patience, std::optional<bool> maximize, const Check& check,
          const Check& limit) {
         const EarlyStoppingOptions usual;
-        return early_stopping({monitor, patience, maximize, check.value_or(usual.check), limit.value_or(usual.limit)});
+        return early_stopping({key, patience, maximize, check.value_or(usual.check), limit.value_or(usual.limit)});
       },
-      "monitor"_a = "main/loss", nb::kw_only{}, "patience"_a = 3, "maximize"_a = nb::none(), each_epoch,
+      "key"_a = "main/loss", nb::kw_only{}, "patience"_a = 3, "maximize"_a = nb::none(), each_epoch,
       "limit"_a = nb::none());
 }
 

@@ -29,7 +29,7 @@ def remainder(count: int) -> str:
     return f"<p>and {count - MOST_SHOWN:,} more</p>" if count > MOST_SHOWN else ""
 
 
-def picture(jpeg: bytes) -> str:
+def image_tag(jpeg: bytes) -> str:
     source = f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"
     return f'<img alt="" style="max-width:49%;display:inline" src="{source}">'
 

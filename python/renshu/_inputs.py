@@ -1,4 +1,4 @@
-"""Lists, data frames, arrays and pictures, as users hold them."""
+"""Lists, data frames, arrays and images, as users hold them."""
 
 import math
 import os
@@ -54,16 +54,16 @@ def rows_of(data: Any, *layouts: tuple[str, ...]) -> list[Row]:
     return rows
 
 
-def _pixels_of_pillow(picture: Any) -> Any:
+def _pixels_of_pillow(image: Any) -> Any:
     """As its file would be read: upright, with a palette's colours, and in 8 bits."""
     from PIL import ImageOps
 
-    picture = ImageOps.exif_transpose(picture)
-    if picture.mode.startswith("I;16"):
-        return _core.tensor(picture) / 65535
-    if picture.mode in ("I", "F"):
-        return picture
-    return picture.convert("L" if picture.mode in ("1", "L") else "RGB")
+    image = ImageOps.exif_transpose(image)
+    if image.mode.startswith("I;16"):
+        return _core.tensor(image) / 65535
+    if image.mode in ("I", "F"):
+        return image
+    return image.convert("L" if image.mode in ("1", "L") else "RGB")
 
 
 def as_image(value: Any) -> _core.Tensor:

@@ -79,7 +79,7 @@ def _describe(self: Module) -> str:
     lines = []
     for path, part in self.named_modules():
         name = "  " * path.count(".") + f"  {path.rpartition('.')[2]}: " if path else ""
-        count = sum(parameter.numel() for parameter in part.parameters())
+        count = sum(parameter.numel for parameter in part.parameters())
         lines.append(f"{name}{type(part).__name__}" + (f", {count:,} parameters" if count else ""))
     return "\n".join(lines)
 

@@ -111,6 +111,9 @@ def test_masks_train_and_come_back_with_overlays():
     right = np.mean([answer.mask.numpy() == mask for answer, (_, mask) in zip(answers, data, strict=False)])
     assert run.metrics["accuracy"] == pytest.approx(right) == model.evaluate(data[:3]).metrics["accuracy"]
     assert right > 0.8
+    assert model.evaluate(data[:3], ignore_label=1).confusion.scores()[1].support == 0
+    with pytest.raises(ValueError, match="label-column"):
+        model.evaluate(data[:3], label_column="x")
     assert answers[0].overlay().shape == (3, 33, 49)
     assert answers[0].shares()["dark"] == pytest.approx((answers[0].mask.numpy() == 0).mean())
     assert answers._repr_html_().count("<img") == 6
@@ -176,3 +179,10 @@ def test_a_pillow_image_is_taken_as_its_file_is():
     for file in ("turned.png", "deep.png"):
         with Image.open(file) as picture:
             assert as_image(picture)[0].tolist() == rs.read_image(file)[0].tolist()
+
+
+def test_a_check_lists_each_problem_with_its_place():
+    Path("rows.tsv").write_text("text\tlabel\n" + "good\tyes\nbad\tno\n" * 10 + "stray\n")
+    found = rs.check("text-classification", "rows.tsv")
+    assert not found.ok
+    assert [(problem.file.name, problem.line) for problem in found.problems if problem.is_error] == [("rows.tsv", 22)]

@@ -5,6 +5,7 @@
 
 #include "backend/host_budget.hpp"
 #include "core/format.hpp"
+#include "core/front/bytes.hpp"
 #include "core/system.hpp"
 
 namespace renshu::backend {

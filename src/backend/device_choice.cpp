@@ -1,3 +1,5 @@
+#include "backend/front/device_choice.hpp"
+
 #include <span>
 #include <string>
 #include <utility>
@@ -8,6 +10,7 @@
 
 #include "backend/cards.hpp"
 #include "core/format.hpp"
+#include "core/front/bytes.hpp"
 
 // What "auto" means.
 namespace renshu {

@@ -7,6 +7,7 @@
 #include "backend/cpu/dnnl/version.hpp"
 #include "backend/cpu/simd/targets.hpp"
 #include "core/format.hpp"
+#include "core/front/bytes.hpp"
 #include "core/memory_ceilings.hpp"
 #include "core/system.hpp"
 #include "core/thread_budget.hpp"

@@ -104,9 +104,9 @@ struct Resampling {
 struct ResizedCrossEntropy {
   View logits;  ///< [batch, rows, classes, width]
   AxisMap down;
-  View targets;        ///< [batch, height, width], i64: a class or `ignore_index`
+  View targets;        ///< [batch, height, width], i64: a class or `ignore_label`
   View class_weights;  ///< [classes]
-  std::int64_t ignore_index;
+  std::int64_t ignore_label;
   double label_smoothing;
 };
 

@@ -104,10 +104,10 @@ enum class Distribution : std::uint8_t { uniform, normal };
 /// Where a cross-entropy kernel finds its arguments, all contiguous.
 struct CrossEntropy {
   View logits;         ///< [rows, classes]
-  View targets;        ///< [rows], i64: a class or `ignore_index`
+  View targets;        ///< [rows], i64: a class or `ignore_label`
   View class_weights;  ///< [classes], optional
   View row_maxima;     ///< [rows], written by the forward kernel for the backward one
-  std::int64_t ignore_index;
+  std::int64_t ignore_label;
   double label_smoothing;
 };
 

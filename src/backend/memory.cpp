@@ -11,6 +11,7 @@
 #include "backend/cpu/parallel.hpp"
 #include "backend/host_budget.hpp"
 #include "core/format.hpp"
+#include "core/front/bytes.hpp"
 #include "core/ranks.hpp"
 #include "core/system.hpp"
 

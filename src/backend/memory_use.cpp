@@ -5,6 +5,7 @@
 
 #include "core/call_context.hpp"
 #include "core/format.hpp"
+#include "core/front/bytes.hpp"
 
 namespace renshu {
 namespace {

@@ -8,7 +8,8 @@
 
 #include <renshu/backend/device.hpp>
 #include <renshu/c_api.h>
-#include <renshu/tasks/flags.hpp>
+
+#include "tasks/front/flags.hpp"
 
 // What every function of the C API does at its edge.
 namespace renshu::c_api {

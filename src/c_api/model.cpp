@@ -1,9 +1,8 @@
 #include <variant>
 
-#include <renshu/tasks/any_task.hpp>
-
 #include "c_api/boundary.hpp"
 #include "c_api/tensor.hpp"
+#include "tasks/front/any_task.hpp"
 
 using namespace renshu;
 using namespace renshu::c_api;
@@ -84,10 +83,10 @@ renshu_status* renshu_model_predict_file(const renshu_model* model, const char* 
     if (const auto* segmenter = predictor_if<Segmenter>(model)) {
       *predictions = new_mask(segmenter->predict(path));
     } else if (const auto* classifier = predictor_if<TextClassifier>(model)) {
-      const TextRows rows = classifier->read(path, model->table);
+      const TextRows rows = classifier->read_texts(path, model->table);
       *predictions = new renshu_predictions{classifier->predict_all(rows.texts, rows.pairs)};
     } else {
-      *predictions = new renshu_predictions{predictor_for<ImageClassifier>(model, "files").predict(path)};
+      *predictions = new renshu_predictions{predictor_for<ImageClassifier>(model, "files").predict_all(path)};
     }
   });
 }
@@ -105,7 +104,7 @@ renshu_status* renshu_model_predict_pixels(const renshu_model* model, const rens
     if (const auto* segmenter = predictor_if<Segmenter>(model)) {
       *predictions = new_mask(segmenter->predict(image));
     } else {
-      *predictions = new renshu_predictions{{predictor_for<ImageClassifier>(model, "pixels").predict_picture(image)}};
+      *predictions = new renshu_predictions{{predictor_for<ImageClassifier>(model, "pixels").predict(image)}};
     }
   });
 }

@@ -1,9 +1,8 @@
 #include <limits>
 #include <memory>
 
-#include <renshu/tasks/any_task.hpp>
-
 #include "c_api/boundary.hpp"
+#include "tasks/front/any_task.hpp"
 
 using namespace renshu;
 using namespace renshu::c_api;

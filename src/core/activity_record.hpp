@@ -1,6 +1,6 @@
 #pragma once
 
-#include <renshu/core/activity.hpp>
+#include "core/front/activity.hpp"
 
 namespace renshu::detail {
 

@@ -12,6 +12,7 @@
 #include <renshu/core/files.hpp>
 
 #include "core/format.hpp"
+#include "core/front/folders.hpp"
 #include "core/write_failure.hpp"
 
 namespace renshu {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/descriptor.hpp"
+#include "core/front/folders.hpp"
 
 namespace renshu::detail {
 

@@ -1,7 +1,7 @@
+#include "core/front/bytes.hpp"
+
 #include <array>
 #include <cmath>
-
-#include <renshu/core/bytes.hpp>
 
 #include "core/format.hpp"
 

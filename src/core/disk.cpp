@@ -8,11 +8,11 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#include <renshu/core/bytes.hpp>
 #include <renshu/core/files.hpp>
 #include <renshu/core/log.hpp>
 
 #include "core/format.hpp"
+#include "core/front/bytes.hpp"
 #include "core/system.hpp"
 #include "core/write_failure.hpp"
 

@@ -11,6 +11,7 @@
 
 #include "core/activity_record.hpp"
 #include "core/format.hpp"
+#include "core/front/signal_name.hpp"
 #include "core/interruption_state.hpp"
 
 namespace renshu {

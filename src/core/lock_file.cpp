@@ -8,11 +8,12 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include <renshu/core/activity.hpp>
 #include <renshu/core/files.hpp>
 #include <renshu/core/log.hpp>
 
 #include "core/format.hpp"
+#include "core/front/activity.hpp"
+#include "core/front/folders.hpp"
 #include "core/write_failure.hpp"
 
 namespace renshu {

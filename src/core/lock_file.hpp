@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "core/descriptor.hpp"
+#include "core/front/folders.hpp"
 #include "core/process_identity.hpp"
 #include "core/small_thread.hpp"
 

@@ -6,6 +6,7 @@
 
 #include "core/atomic_file.hpp"
 #include "core/format.hpp"
+#include "core/front/folders.hpp"
 #include "core/write_failure.hpp"
 
 namespace renshu::detail {

@@ -51,7 +51,7 @@ Example flat_pixels(const Example& example) {
 
 }  // namespace
 
-Dataset LabelledImages::dataset() const { return Dataset::from_tensors({images, labels}).map(flat_pixels); }
+Dataset LabeledImages::dataset() const { return Dataset::from_tensors({images, labels}).map(flat_pixels); }
 
 std::vector<std::string> idx_splits(const fs::path& folder) {
   std::vector<std::string> splits;
@@ -59,7 +59,7 @@ std::vector<std::string> idx_splits(const fs::path& folder) {
   return splits;
 }
 
-LabelledImages load_idx_split(const fs::path& folder, const std::string& split) {
+LabeledImages load_idx_split(const fs::path& folder, const std::string& split) {
   const auto find = [&](const std::string& kind, int rank) {
     const auto files = files_by_split(folder, kind);
     if (const auto file = files.find(split); file != files.end()) return file->second;

@@ -9,6 +9,7 @@
 
 #include "core/format.hpp"
 #include "core/input_file.hpp"
+#include "graph/front/is_graph_file.hpp"
 #include "graph/readers.hpp"
 #include "io/file_kind.hpp"
 

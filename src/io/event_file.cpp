@@ -11,6 +11,7 @@
 #include "core/atomic_file.hpp"
 #include "core/escape.hpp"
 #include "core/format.hpp"
+#include "core/front/folders.hpp"
 #include "io/tfrecord.hpp"
 
 namespace renshu::detail {

@@ -77,9 +77,9 @@ std::string description(std::string_view start) {
     case FileKind::hdf5:
       return "it seems to be an HDF5 file";
     case FileKind::png:
-      return "it seems to be a PNG picture";
+      return "it seems to be a PNG image";
     case FileKind::jpeg:
-      return "it seems to be a JPEG picture";
+      return "it seems to be a JPEG image";
     case FileKind::unknown:
       break;
   }

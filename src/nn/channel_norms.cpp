@@ -7,7 +7,7 @@
 
 namespace renshu {
 
-BatchNorm::BatchNorm(std::int64_t channels, const BatchNormLayerOptions& options) : options_(options) {
+BatchNorm::BatchNorm(std::int64_t channels, const BatchNormOptions& options) : options_(options) {
   if (channels < 1) detail::fail<ArgumentError>("BatchNorm needs at least 1 channel, but got {}", channels);
   weight = add_parameter("weight", ones({channels}));
   bias = add_parameter("bias", zeros({channels}));
@@ -17,7 +17,7 @@ BatchNorm::BatchNorm(std::int64_t channels, const BatchNormLayerOptions& options
 
 BatchNormTensors BatchNorm::tensors() const { return {weight, bias, running_mean, running_var}; }
 
-BatchNormOptions BatchNorm::options_for(Activation activation, const Tensor& residual) const {
+BatchNormOpOptions BatchNorm::options_for(Activation activation, const Tensor& residual) const {
   return {.training = couples_examples(),
           .momentum = options_.momentum,
           .eps = options_.eps,

@@ -104,7 +104,7 @@ Bundle read_weights(const std::filesystem::path& path, const std::optional<std::
   return {.tensors = renamed_for({{"", {}}}, read_tensors(path, prefix))};
 }
 
-LoadResult load_weights(Module& module, const std::filesystem::path& path, const LoadOptions& options) {
+LoadWeightsResult load_weights(Module& module, const std::filesystem::path& path, const LoadWeightsOptions& options) {
   std::vector<NamedTensor> targets = module.named_tensors();
   Tensors stored = renamed_for(targets, read_tensors(path, options.prefix));
   for (const std::string& skipped : options.skip) {
@@ -114,7 +114,7 @@ LoadResult load_weights(Module& module, const std::filesystem::path& path, const
     std::erase_if(stored, [&](const auto& entry) { return lies_under(entry.first, skipped); });
   }
 
-  LoadResult result;
+  LoadWeightsResult result;
   std::vector<std::string> problems;
   std::vector<std::pair<Tensor, Tensor>> pairs;
   std::set<std::uint64_t> found;

@@ -16,7 +16,7 @@ Tensor as_channel_rows(const Tensor& rows) {
   return rows.defined() ? packed_for_compute(rows, {rows.numel() / rows.size(-1), rows.size(-1)}) : rows;
 }
 
-void check_norm(const Tensor& x, const BatchNormTensors& tensors, const BatchNormOptions& options) {
+void check_norm(const Tensor& x, const BatchNormTensors& tensors, const BatchNormOpOptions& options) {
   check_per_channel(tensors.weight, "weight", x.size(1), x);
   check_per_channel(tensors.bias, "bias", x.size(1), x);
   check_per_channel(tensors.running_mean, "running mean", x.size(1), x);
@@ -63,7 +63,7 @@ void check_per_channel(const Tensor& vector, std::string_view name, std::int64_t
 }
 
 FittedNorm::FittedNorm(const Tensor& x, const Tensor& rows, const BatchNormTensors& tensors,
-                       const BatchNormOptions& options)
+                       const BatchNormOpOptions& options)
     : link_(NormLinkScope::take(x)),
       activation_(options.activation),
       from_batch_(options.training && x.numel() / x.size(1) >= (tensors.running_mean.defined() ? 2 : 1)) {
@@ -151,7 +151,7 @@ void FittedNorm::finish_backward(Backward& back, std::size_t weight_input, const
 
 }  // namespace detail
 
-Tensor batch_norm(const Tensor& x, const BatchNormTensors& tensors, const BatchNormOptions& options) {
+Tensor batch_norm(const Tensor& x, const BatchNormTensors& tensors, const BatchNormOpOptions& options) {
   Op op{"batch_norm",
         {x, tensors.weight, tensors.bias, tensors.running_mean, tensors.running_var, options.residual},
         {{"training", options.training},

@@ -28,7 +28,7 @@ void check_per_channel(const Tensor& vector, std::string_view name, std::int64_t
 class FittedNorm {
  public:
   /// Checks the tensors against `x`, of which `rows` is a view or copy, and updates the running statistics.
-  FittedNorm(const Tensor& x, const Tensor& rows, const BatchNormTensors& tensors, const BatchNormOptions& options);
+  FittedNorm(const Tensor& x, const Tensor& rows, const BatchNormTensors& tensors, const BatchNormOpOptions& options);
 
   backend::ChannelNorm arguments() const;
   Tensor apply(const Tensor& rows, const Tensor& residual = {}) const;

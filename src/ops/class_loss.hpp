@@ -10,7 +10,7 @@ namespace renshu::detail {
 
 /// The label that counts for nothing, or else one that cannot occur.
 inline std::int64_t ignored_label(const CrossEntropyOptions& options) {
-  return options.ignore_index.value_or(std::numeric_limits<std::int64_t>::min());
+  return options.ignore_label.value_or(std::numeric_limits<std::int64_t>::min());
 }
 
 void check_class_options(const CrossEntropyOptions& options, std::int64_t classes);

@@ -143,7 +143,7 @@ class ConvPlan {
   Size2d output_;
 };
 
-ConvPlan checked_plan(const Tensor& x, const Tensor& weight, const ConvOptions& options) {
+ConvPlan checked_plan(const Tensor& x, const Tensor& weight, const Conv2dOpOptions& options) {
   check_weight(x, weight, options.groups, "out, in");
   check_channels(x, weight, weight.size(1) * options.groups);
   const Size2d size = detail::size_of_images(x);
@@ -153,7 +153,7 @@ ConvPlan checked_plan(const Tensor& x, const Tensor& weight, const ConvOptions& 
 }
 
 /// The convolution that leads from the result back to `x`.
-ConvPlan checked_plan(const Tensor& x, const Tensor& weight, const ConvTransposeOptions& options) {
+ConvPlan checked_plan(const Tensor& x, const Tensor& weight, const ConvTranspose2dOpOptions& options) {
   check_weight(x, weight, options.groups, "in, out");
   check_channels(x, weight, weight.size(0));
   const Size2d size = detail::size_of_images(x);
@@ -189,11 +189,11 @@ Tensor adding(const Tensor& bias, std::int64_t channels, const Tensor& like) {
 
 }  // namespace
 
-Tensor conv2d(const Tensor& x, const Tensor& weight, const Tensor& bias, const ConvOptions& options) {
+Tensor conv2d(const Tensor& x, const Tensor& weight, const Tensor& bias, const Conv2dOpOptions& options) {
   return activated_conv2d(x, weight, bias, options, Activation::none);
 }
 
-Tensor activated_conv2d(const Tensor& x, const Tensor& weight, const Tensor& bias, const ConvOptions& options,
+Tensor activated_conv2d(const Tensor& x, const Tensor& weight, const Tensor& bias, const Conv2dOpOptions& options,
                         Activation activation, const Tensor& residual) {
   Op op{"conv2d",
         {x, weight, bias, residual},
@@ -245,8 +245,8 @@ Tensor activated_conv2d(const Tensor& x, const Tensor& weight, const Tensor& bia
   return NormLinkScope::offer(op.finish(from_pixels(out).to(x.dtype()), gradient), link);
 }
 
-Tensor normalized_conv2d(const Tensor& x, const BatchNormTensors& norm, const BatchNormOptions& norm_options,
-                         const Tensor& weight, const ConvOptions& options) {
+Tensor normalized_conv2d(const Tensor& x, const BatchNormTensors& norm, const BatchNormOpOptions& norm_options,
+                         const Tensor& weight, const Conv2dOpOptions& options) {
   Op op{"normalized_conv2d",
         {x, weight, norm.weight, norm.bias, norm.running_mean, norm.running_var},
         {{"stride", detail::as_shape(options.stride)},
@@ -293,7 +293,7 @@ Tensor normalized_conv2d(const Tensor& x, const BatchNormTensors& norm, const Ba
 }
 
 Tensor conv_transpose2d(const Tensor& x, const Tensor& weight, const Tensor& bias,
-                        const ConvTransposeOptions& options) {
+                        const ConvTranspose2dOpOptions& options) {
   Op op{"conv_transpose2d",
         {x, weight, bias},
         {{"stride", detail::as_shape(options.stride)},

@@ -68,13 +68,13 @@ struct CrossEntropyRows {
   Saved labels;
   Saved class_weights;
   Tensor row_maxima;
-  std::int64_t ignore_index;
+  std::int64_t ignore_label;
   double label_smoothing;
 
   backend::CrossEntropy arguments() const {
     using detail::view_of;
     return {view_of(*logits),    view_of(*labels), view_of(*class_weights),
-            view_of(row_maxima), ignore_index,     label_smoothing};
+            view_of(row_maxima), ignore_label,     label_smoothing};
   }
 };
 
@@ -112,10 +112,10 @@ Tensor LossReduction::backward(const Tensor& grad) const {
 
 Tensor cross_entropy(const Tensor& logits, const Tensor& labels, const CrossEntropyOptions& options) {
   const Tensor weights = options.class_weights.defined() ? options.class_weights.detach() : Tensor{};
-  const std::int64_t ignore_index = detail::ignored_label(options);
+  const std::int64_t ignore_label = detail::ignored_label(options);
   Op op{"cross_entropy",
         {logits, labels, weights},
-        {{"ignore_index", ignore_index},
+        {{"ignore_label", ignore_label},
          {"label_smoothing", options.label_smoothing},
          {"reduction", static_cast<std::int64_t>(options.reduction)}}};
   check_cross_entropy(logits, labels, options);
@@ -125,10 +125,10 @@ Tensor cross_entropy(const Tensor& logits, const Tensor& labels, const CrossEntr
   const Tensor losses = empty(labels.shape(), matrix.dtype(), matrix.device());
   const CrossEntropyRows rows{
       .logits = Saved{matrix},
-      .labels = Saved{detail::checked_indices(labels, layout.width(), "label", options.ignore_index)},
+      .labels = Saved{detail::checked_indices(labels, layout.width(), "label", options.ignore_label)},
       .class_weights = Saved{weights.defined() ? detail::packed(weights, matrix.dtype()) : weights},
       .row_maxima = empty_like(losses),
-      .ignore_index = ignore_index,
+      .ignore_label = ignore_label,
       .label_smoothing = options.label_smoothing};
   detail::launch(&Backend::cross_entropy, losses, rows.arguments());
 
@@ -142,12 +142,12 @@ Tensor cross_entropy(const Tensor& logits, const Tensor& labels, const CrossEntr
 
 Tensor cross_entropy_count(const Tensor& labels, const CrossEntropyOptions& options) {
   const Tensor weights = options.class_weights.defined() ? options.class_weights.detach() : Tensor{};
-  Op op{"cross_entropy_count", {labels.detach(), weights}, {{"ignore_index", detail::ignored_label(options)}}};
-  if (!options.ignore_index && !weights.defined()) {
+  Op op{"cross_entropy_count", {labels.detach(), weights}, {{"ignore_label", detail::ignored_label(options)}}};
+  if (!options.ignore_label && !weights.defined()) {
     return op.finish(full({}, labels.numel(), DType::f64, labels.device()));
   }
   const Tensor valid =
-      options.ignore_index ? labels != *options.ignore_index : ones({}, DType::boolean, labels.device());
+      options.ignore_label ? labels != *options.ignore_label : ones({}, DType::boolean, labels.device());
   if (!weights.defined()) return op.finish(sum(valid).to(DType::f64));
   return op.finish(sum(where(valid, index_select(weights.to(DType::f64), 0, where(valid, labels, 0)), 0)));
 }

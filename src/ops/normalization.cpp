@@ -102,7 +102,7 @@ Tensor layer_norm(const Tensor& x, const Tensor& weight, const Tensor& bias, dou
 }
 
 Tensor residual_layer_norm(const Tensor& x, const Tensor& branch, const Tensor& weight, const Tensor& bias,
-                           const ResidualNormOptions& options) {
+                           const ResidualLayerNormOptions& options) {
   Op op{"residual_layer_norm",
         {x, weight, bias, branch, options.branch_bias},
         {{"eps", options.eps}, {"dropout", options.dropout}}};

@@ -53,13 +53,13 @@ struct ResizedLoss {
   detail::AxisTensors down;
   Saved labels;
   Saved class_weights;
-  std::int64_t ignore_index;
+  std::int64_t ignore_label;
   double label_smoothing;
 
   backend::ResizedCrossEntropy arguments() const {
     using detail::view_of;
     return {view_of(logits),         down.arguments(), view_of(*labels),
-            view_of(*class_weights), ignore_index,     label_smoothing};
+            view_of(*class_weights), ignore_label,     label_smoothing};
   }
 };
 
@@ -86,7 +86,7 @@ Tensor resized_cross_entropy(const Tensor& logits, const Tensor& labels, const C
   const Tensor class_weights = options.class_weights.defined() ? options.class_weights.detach() : Tensor{};
   Op op{"resized_cross_entropy",
         {logits, labels, class_weights},
-        {{"ignore_index", detail::ignored_label(options)},
+        {{"ignore_label", detail::ignored_label(options)},
          {"label_smoothing", options.label_smoothing},
          {"reduction", static_cast<std::int64_t>(options.reduction)},
          method_attribute(resizing),
@@ -104,10 +104,10 @@ Tensor resized_cross_entropy(const Tensor& logits, const Tensor& labels, const C
   const Tensor rows = with_last_axes_swapped(detail::resampled(detail::to_pixels(logits), across));
   const ResizedLoss loss{.logits = rows,
                          .down = {whole.down, rows},
-                         .labels = Saved{detail::checked_indices(labels, classes, "label", options.ignore_index)},
+                         .labels = Saved{detail::checked_indices(labels, classes, "label", options.ignore_label)},
                          .class_weights = Saved{class_weights.defined() ? detail::packed(class_weights, rows.dtype())
                                                                         : ones({classes}, rows.dtype(), rows.device())},
-                         .ignore_index = detail::ignored_label(options),
+                         .ignore_label = detail::ignored_label(options),
                          .label_smoothing = options.label_smoothing};
   const Tensor losses = empty(labels.shape(), rows.dtype(), rows.device());
   detail::launch(&Backend::resized_cross_entropy, losses, loss.arguments());

@@ -1,6 +1,12 @@
+#include <limits>
+
+#include <renshu/ops/arithmetic.hpp>
+#include <renshu/ops/reduction.hpp>
 #include <renshu/ops/softmax.hpp>
+#include <renshu/ops/unary.hpp>
 #include <renshu/tensor/creation.hpp>
 
+#include "core/call_context.hpp"
 #include "ops/checks.hpp"
 #include "tensor/launch.hpp"
 
@@ -28,5 +34,13 @@ Tensor normalize(std::string_view name, const Tensor& x, int axis, bool logarith
 Tensor softmax(const Tensor& x, int axis) { return normalize("softmax", x, axis, false); }
 
 Tensor log_softmax(const Tensor& x, int axis) { return normalize("log_softmax", x, axis, true); }
+
+Tensor sample_softmax(const Tensor& x, int axis) {
+  const detail::CallContextScope scope{"sample_softmax"};
+  detail::check_floating(x, "input");
+  // The largest after Gumbel noise is such a draw. A uniform 0 would make that noise infinite.
+  const Tensor uniform = maximum(rand(x.shape(), {.device = x.device()}), std::numeric_limits<float>::min());
+  return argmax(x.detach() - log(-log(uniform)), axis);
+}
 
 }  // namespace renshu

@@ -1,7 +1,10 @@
+#include "tasks/front/any_task.hpp"
+
 #include <atomic>
 
 #include <renshu/backend/hardware.hpp>
-#include <renshu/tasks/any_task.hpp>
+
+#include "backend/front/device_choice.hpp"
 
 namespace renshu {
 namespace {
@@ -34,17 +37,17 @@ std::string read_with_device(const flags::Values& options, Targets&... targets) 
   return device;
 }
 
-/// Calls `job` with the task's own options, its Hub's, and its functions that train and check.
+/// Calls `job` with the task's own options, and its functions that train and check.
 template <class Job>
 auto with_parts_of(Task task, const Job& job) {
   if (ImageTrainOptions own; task == Task::image_classification) {
-    return job(own, own.network.hub, train_image_classification, check_image_classification);
+    return job(own, train_image_classification, check_image_classification);
   }
   if (SegmentationTrainOptions own; task == Task::segmentation) {
-    return job(own, own.network.hub, train_segmentation, check_segmentation);
+    return job(own, train_segmentation, check_segmentation);
   }
   TextTrainOptions own;
-  return job(own, own.hub, train_text_classification, check_text_classification);
+  return job(own, train_text_classification, check_text_classification);
 }
 
 }  // namespace
@@ -59,8 +62,8 @@ Task parse_task(std::string_view name) {
 
 Evaluation train_task(Task task, const flags::Values& options, TrainSettings settings) {
   const TrainingTurn turn;
-  return with_parts_of(task, [&](auto& own, HubOptions& hub, auto train, auto /*check*/) {
-    const std::string device = read_with_device(options, settings, hub, own);
+  return with_parts_of(task, [&](auto& own, auto train, auto /*check*/) {
+    const std::string device = read_with_device(options, settings, settings.hub, own);
     Evaluation evaluation;
     const auto train_on = [&](Device chosen) {
       settings.device = chosen;
@@ -72,9 +75,9 @@ Evaluation train_task(Task task, const flags::Values& options, TrainSettings set
 }
 
 DataCheck check_task(Task task, const flags::Values& options) {
-  return with_parts_of(task, [&](auto& own, HubOptions& hub, auto /*train*/, auto check) {
+  return with_parts_of(task, [&](auto& own, auto /*train*/, auto check) {
     TrainSettings settings{.device = Device::cpu()};
-    read_with_device(options, settings, hub, own);
+    read_with_device(options, settings, settings.hub, own);
     return check(settings, own);
   });
 }
@@ -99,7 +102,23 @@ TrainedModel load_trained_model(const std::string& name, const flags::Values& op
     return {task, TextClassifier{name, classifying}, table};
   }
   read_with_device(options, hub);
-  return {task, ImageClassifier{name, device, hub}};
+  return {task, ImageClassifier{name, {.device = device, .hub = hub}}};
+}
+
+Evaluation evaluate_trained_model(const TrainedModel& model, const std::filesystem::path& data,
+                                  const std::string& split, const flags::Values& options) {
+  if (const auto* classifier = std::get_if<TextClassifier>(&model.predictor)) {
+    TextDataOptions table = model.table;
+    flags::assign(flags::of_labels(table), options);
+    return classifier->evaluate(data, split, table);
+  }
+  if (const auto* segmenter = std::get_if<Segmenter>(&model.predictor)) {
+    SegmentationDataOptions masks;
+    flags::assign(flags::of(masks), options);
+    return segmenter->evaluate(data, split, masks);
+  }
+  if (!options.empty()) throw ArgumentError{"an image classifier's evaluation has no option " + options.front().first};
+  return std::get<ImageClassifier>(model.predictor).evaluate(data, split);
 }
 
 }  // namespace renshu

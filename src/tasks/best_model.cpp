@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-#include <renshu/core/activity.hpp>
 #include <renshu/train/trainer.hpp>
 
+#include "core/front/activity.hpp"
 #include "tasks/messages.hpp"
 #include "tasks/model_config.hpp"
 #include "tasks/run_folder.hpp"

@@ -4,6 +4,7 @@
 #include <renshu/tasks/export_model.hpp>
 #include <renshu/tensor/creation.hpp>
 
+#include "graph/front/is_graph_file.hpp"
 #include "tasks/image_input.hpp"
 #include "tasks/model_lookup.hpp"
 #include "tasks/run_folder.hpp"
@@ -22,8 +23,8 @@ std::string metadata_text(const MetadataJson& json) {
   return json.dump(-1, ' ', false, MetadataJson::error_handler_t::replace);
 }
 
-ExportOptions described(Task task, const std::string& architecture, const std::vector<std::string>& labels,
-                        const MetadataJson& preprocessing) {
+ExportOnnxOptions described(Task task, const std::string& architecture, const std::vector<std::string>& labels,
+                            const MetadataJson& preprocessing) {
   return {.output_names = {"logits"},
           .metadata = {{"task", to_string(task)},
                        {"architecture", architecture},
@@ -57,8 +58,8 @@ ExportedGraph export_network(const tasks::NetworkModel& model, const std::filesy
     preprocessing["crop_share"] = input.crop_share;
     preprocessing["filter"] = input.filter == ImageFilter::bilinear ? "bilinear" : "bicubic";
   }
-  ExportOptions options = described(segments ? Task::segmentation : Task::image_classification, config.architecture,
-                                    config.labels, preprocessing);
+  ExportOnnxOptions options = described(segments ? Task::segmentation : Task::image_classification, config.architecture,
+                                        config.labels, preprocessing);
   options.dynamic_axes = {{0, "batch"}, {2, "height"}, {3, "width"}};
   if (segments) {
     MetadataJson colors = MetadataJson::array();
@@ -102,7 +103,7 @@ ExportedGraph export_text_model(const std::string& name, const std::filesystem::
   MetadataJson preprocessing{{"max_length", std::min(input.max_length, max_length(config.encoder))},
                              {"padding_id", config.encoder.padding_id}};
   if (input.pairs) preprocessing["pairs"] = *input.pairs;
-  ExportOptions options =
+  ExportOnnxOptions options =
       described(Task::text_classification, family_name(config.encoder.family), network->labels(), preprocessing);
   options.dynamic_axes = {{0, "batch"}, {1, "sequence"}};
   const auto forward = [&](const Example& inputs) {
@@ -115,7 +116,7 @@ ExportedGraph export_text_model(const std::string& name, const std::filesystem::
 }  // namespace
 
 ExportedGraph export_model(const std::string& model, const std::filesystem::path& file,
-                           const ModelExportOptions& options) {
+                           const ExportModelOptions& options) {
   // One slip in a path must not cost a model.
   if (std::error_code ignored; std::filesystem::is_regular_file(file, ignored) && file.extension() != ".onnx") {
     throw ArgumentError{

@@ -2,11 +2,12 @@
 #include <array>
 #include <set>
 
-#include <renshu/tasks/flags.hpp>
 #include <renshu/tasks/settings.hpp>
 
 #include "tasks/config_file.hpp"
 #include "tasks/format.hpp"
+#include "tasks/front/flags.hpp"
+#include "tasks/model_lookup.hpp"
 
 namespace renshu::flags {
 namespace {
@@ -34,20 +35,17 @@ bool are_rivals(const Flag& one, const Flag& other) {
   return is_named(one, other.excludes) || is_named(other, one.excludes);
 }
 
-/// `header = false` stands for `--no-header`, and is not the same as leaving it out.
+/// `header = false` stands for `--no-header`, and is not the same as leaving it out. Two switches that contradict each
+/// other are such opposites.
 ConfigEntry with_opposite_for_false(ConfigEntry entry, const std::vector<Flag>& flags) {
-  constexpr std::array<std::array<std::string_view, 2>, 5> opposites{{{"--header", "--no-header"},
-                                                                      {"--regression", "--classification"},
-                                                                      {"--decoder", "--no-decoder"},
-                                                                      {"--flip", "--no-flip"},
-                                                                      {"--freeze-batch-norm", "--train-batch-norm"}}};
-  for (const auto& [one, other] : opposites) {
-    if (!entry.is_boolean || entry.value != "false" || (entry.flag != one && entry.flag != other)) continue;
-    const std::string_view opposite = entry.flag == one ? other : one;
-    if (std::ranges::count(flags, opposite, &Flag::name) == 0) continue;
-    entry.flag = opposite;
-    entry.value = "true";
-  }
+  if (!entry.is_boolean || entry.value != "false") return entry;
+  const Flag& denied = flag_named(flags, entry.flag);
+  const auto is_switch = [](const Flag& flag) { return flag.value.count == Value::Count::none; };
+  const auto opposite =
+      std::ranges::find_if(flags, [&](const Flag& flag) { return is_switch(flag) && are_rivals(flag, denied); });
+  if (!is_switch(denied) || opposite == flags.end()) return entry;
+  entry.flag = opposite->name;
+  entry.value = "true";
   return entry;
 }
 

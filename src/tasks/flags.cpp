@@ -1,8 +1,9 @@
+#include "tasks/front/flags.hpp"
+
 #include <map>
 
 #include <renshu/graph/graph.hpp>
 #include <renshu/io/tensor_files.hpp>
-#include <renshu/tasks/flags.hpp>
 #include <renshu/tasks/image_classification.hpp>
 #include <renshu/tasks/segmentation.hpp>
 #include <renshu/tasks/text_classification.hpp>
@@ -136,7 +137,7 @@ std::vector<Flag> network_flags(NetworkTrainOptions& options) {
       {"--momentum", number<double>(options.momentum), "SGD's (default: 0.9)"},
       {"--weight-decay", number<double>(options.weight_decay), "Not of biases and norms (default: 0.01; SGD 4e-5)"},
       {"--schedule", text(options.schedule), "Of the rate: poly, step or constant (default: poly)"},
-      {"--poly-power", number<double>(options.power), "The power of poly (default: 0.9)"},
+      {"--poly-power", number<double>(options.poly_power), "The power of poly (default: 0.9)"},
       {"--decay-every", number<std::int64_t>(options.decay_every), "Steps between the drops of step (default: 2000)"},
       {"--decay-factor", number<double>(options.decay_factor), "What each drop multiplies by (default: 0.1)"},
       {"--slow-start-steps", number<std::int64_t>(options.slow_start_steps),
@@ -144,7 +145,7 @@ std::vector<Flag> network_flags(NetworkTrainOptions& options) {
       {"--slow-start-lr", number<double>(options.slow_start_lr), "That rate (default: a tenth of --lr)"},
       {"--freeze-batch-norm", choice(options.freeze_batch_norm, true),
        "Keep its statistics (default: from a checkpoint, in batches below 4)"},
-      {"--train-batch-norm", choice(options.freeze_batch_norm, false), "Learn them", false, "--freeze-batch-norm"},
+      {"--no-freeze-batch-norm", choice(options.freeze_batch_norm, false), "Learn them", false, "--freeze-batch-norm"},
       {"--last-layer-multiplier", number<double>(options.last_layer_multiplier),
        "Of the rate after the backbone (default: 5 or 10 from a checkpoint, else 1)"},
       {"--new-last-layers", toggle(options.new_last_layers), "Start those layers at random, even if stored ones fit"},
@@ -168,13 +169,6 @@ std::vector<Flag> form_flags(DeepLabForm& form) {
           {"--cell", path(form.cell), "The JSON of a dense prediction cell, in place of ASPP"}};
 }
 
-std::vector<Flag> mask_flags(SegmentationDataOptions& masks) {
-  return {{"--labels", name_list(masks.labels), "The names of the classes, in order"},
-          {"--labels-file", path(masks.labels_file), "Classes and their colours, in place of labels.txt"},
-          {"--ignore-label", number<int>(masks.ignore_label),
-           "The value in masks that counts for no class (default: 255)"}};
-}
-
 std::vector<Flag> crop_and_loss_flags(SegmentationTrainOptions& options) {
   return {{"--crop", size_2d(options.crop), "What is trained on (default: 225, or small images' size)"},
           {"--base-scale", number<double>(options.base_scale), "Resize all images by this, now and later (default: 1)"},
@@ -187,11 +181,8 @@ std::vector<Flag> crop_and_loss_flags(SegmentationTrainOptions& options) {
            "Steps over which the share falls to that (default: 0)"}};
 }
 
-std::vector<Flag> label_flags(TextDataOptions& table) {
-  return {{"--label-column", text(table.label_column, "COLUMN"), "The label or score"},
-          {"--labels", name_list(table.labels), "The classes, in order; any other makes a bad row"},
-          {"--skip-bad-rows", toggle(table.skip_bad_rows), "Leave bad rows out, and count them"},
-          {"--regression", choice(table.regression, true), "The labels are scores"},
+std::vector<Flag> regression_flags(TextDataOptions& table) {
+  return {{"--regression", choice(table.regression, true), "The labels are scores"},
           {"--classification", choice(table.regression, false), "They are classes", false, "--regression"}};
 }
 
@@ -209,9 +200,9 @@ std::vector<Flag> fine_tuning_flags(TextTrainOptions& options) {
       {"--warmup", number<double>(options.warmup), "Steps of warm-up, or below 1 their share (default: 0.1)"},
       {"--weight-decay", number<double>(options.weight_decay), "Of all but biases and norms (default: 0.01)"},
       {"--clip-norm", number<double>(options.clip_norm), "The gradients' largest norm; 0 for none (default: 1)"},
-      {"--adam-beta1", number<double>(options.beta1), "The decay of the gradient's average (default: 0.9)"},
-      {"--adam-beta2", number<double>(options.beta2), "The decay of its square's average (default: 0.999)"},
-      {"--adam-eps", number<double>(options.eps), "Added to the denominator (default: 1e-8)"},
+      {"--adam-beta1", number<double>(options.adam_beta1), "The decay of the gradient's average (default: 0.9)"},
+      {"--adam-beta2", number<double>(options.adam_beta2), "The decay of its square's average (default: 0.999)"},
+      {"--adam-eps", number<double>(options.adam_eps), "Added to the denominator (default: 1e-8)"},
       {"--freeze-layers", number<std::int64_t>(options.freeze_layers), "Freeze the embeddings and the lowest N layers"},
       {"--best-metric", text(options.best_metric),
        "Chooses the model to keep: f1, loss, last... (default: the main one)"}};
@@ -224,7 +215,7 @@ std::vector<Flag> of(TrainSettings& settings) {
   snapshot.count = Value::Count::one_or_none;
   return {
       {"--data", path(settings.data),
-       "A folder of pictures or of splits, or an IDX, TSV, CSV or JSON Lines file (required)"},
+       "A folder of images or of splits, or an IDX, TSV, CSV or JSON Lines file (required)"},
       {"--val", path(settings.val), "Validation data (default: the validation or test split)"},
       {"--train-split", text(settings.train_split), "The split to train on (default: train)"},
       {"--val-split", text(settings.val_split), "The split to validate on"},
@@ -239,7 +230,7 @@ std::vector<Flag> of(TrainSettings& settings) {
       {"--micro-batch-size", number<std::int64_t>(settings.micro_batch_size),
        "Examples per pass, to save memory (default: as many as fit)"},
       {"--eval-batch-size", number<std::int64_t>(settings.eval_batch_size),
-       "The same in evaluation (default: 250; large pictures 16; text 32)"},
+       "The same in evaluation (default: 250; large images 16; text 32)"},
       {"--lr", number<double>(settings.lr), "The learning rate (default: by task and model)"},
       {"--precision", precision(settings.precision), "Of products in training: f32, bf16 or fp16 (default: f32)"},
       {"--seed", number<std::uint32_t>(settings.seed), "Decides first weights and order (default: 0)"},
@@ -263,21 +254,29 @@ std::vector<Flag> of(ImageTrainOptions& options) {
        {{"--labels", name_list(options.labels), "The names of the classes, in order"}},
        flip_flags(options.flip),
        {{"--image-size", size_2d(options.image_size), "What the network sees (default: its own, or small images')"},
-        {"--random-crop", random_crop(options.crop),
+        {"--random-crop", random_crop(options.random_crop),
          "none, resized or padded (default: resized; for small images none)"}}});
 }
 
 std::vector<Flag> of(SegmentationTrainOptions& options) {
-  return joined_flags({network_flags(options.network), mask_flags(options.masks), form_flags(options.form),
+  return joined_flags({network_flags(options.network), of(options.masks), form_flags(options.form),
                        flip_flags(options.flip), crop_and_loss_flags(options)});
 }
 
 std::vector<Flag> of(TextTrainOptions& options) {
   return joined_flags({of(options.table),
-                       label_flags(options.table),
+                       of_labels(options.table),
+                       regression_flags(options.table),
                        {val_share_flag(options.val_share)},
                        tokenizing_flags(options, "128"),
                        fine_tuning_flags(options)});
+}
+
+std::vector<Flag> of(SegmentationDataOptions& masks) {
+  return {{"--labels", name_list(masks.labels), "The names of the classes, in order"},
+          {"--labels-file", path(masks.labels_file), "Classes and their colours, in place of labels.txt"},
+          {"--ignore-label", number<int>(masks.ignore_label),
+           "The value in masks that counts for no class (default: 255)"}};
 }
 
 std::vector<Flag> of(SegmenterOptions& options) {
@@ -304,9 +303,15 @@ std::vector<Flag> of(TextDataOptions& options) {
       {"--glue", text(options.glue), "Take the layout and metrics of a GLUE task, such as mrpc"}};
 }
 
+std::vector<Flag> of_labels(TextDataOptions& table) {
+  return {{"--label-column", text(table.label_column, "COLUMN"), "The label or score"},
+          {"--labels", name_list(table.labels), "The classes, in order; any other makes a bad row"},
+          {"--skip-bad-rows", toggle(table.skip_bad_rows), "Leave bad rows out, and count them"}};
+}
+
 std::vector<Flag> of(ImageAnalysisOptions& options) {
   return joined_flags(
-      {{{"--image-size,--crop", size_2d(options.image_size), "Of the input (default: the model's own; DeepLab 513)"},
+      {{{"--image-size", size_2d(options.image_size), "Of the input (default: the model's own; DeepLab 513)"},
         {"--classes", number<std::int64_t>(options.classes),
          "Of a built-in model (default: DeepLab 21; backbones 1000)"},
         {"--width", number<double>(options.width), "Multiplies a built-in backbone's channels (default: 1)"}},
@@ -315,7 +320,7 @@ std::vector<Flag> of(ImageAnalysisOptions& options) {
 
 std::vector<Flag> of(HubOptions& options) {
   return {{"--revision", text(options.revision), "The branch, tag or commit of a Hub id (default: main)"},
-          {"--cache-dir", path(options.cache), "Where downloads are kept (default: the Hub's own cache)"}};
+          {"--cache-dir", path(options.cache_dir), "Where downloads are kept (default: the Hub's own cache)"}};
 }
 
 std::vector<Flag> of(GraphOptions& options) {

@@ -4,6 +4,7 @@
 #include "tasks/image_data.hpp"
 #include "tasks/image_model.hpp"
 #include "tasks/messages.hpp"
+#include "tasks/model_lookup.hpp"
 #include "tasks/network_training.hpp"
 #include "tasks/run_folder.hpp"
 

@@ -25,9 +25,9 @@ using tasks::TrainingJob;
 using tasks::Weights;
 
 constexpr std::int64_t mlp_batch_size = 100;
-constexpr std::int64_t mlp_picture_side = 32;
+constexpr std::int64_t mlp_image_side = 32;
 constexpr std::int64_t small_batch_size = 64;
-constexpr std::int64_t picture_batch_size = 16;
+constexpr std::int64_t large_images_batch_size = 16;
 constexpr double least_cropped_area = 0.35;  // ImageNet's 0.08 takes hundreds of epochs to pay
 
 void check_options(const TrainSettings& settings, const ImageTrainOptions& options) {
@@ -40,7 +40,8 @@ SettingsFile own_settings_file(const ImageTrainOptions& options) {
   SettingsFile file;
   file.add_text("labels", tasks::listed(options.labels));
   file.add_text("image-size", options.image_size ? tasks::size_text(*options.image_size) : "");
-  file.add_text("random-crop", options.crop ? crop_names.at(static_cast<std::size_t>(*options.crop)) : "");
+  file.add_text("random-crop",
+                options.random_crop ? crop_names.at(static_cast<std::size_t>(*options.random_crop)) : "");
   file.add_switch("flip", options.flip == true);
   file.add_switch("no-flip", options.flip == false);
   return file;
@@ -50,10 +51,7 @@ SettingsFile own_settings_file(const ImageTrainOptions& options) {
 TrainingJob job_for(const TrainSettings& settings, const std::pair<Dataset, Dataset>& data, const ImageModel& model,
                     const std::function<Optimizer(const std::shared_ptr<Module>&)>& optimizer_for, int loader_threads) {
   const JudgedClassifier judged{model};
-  const Iterator batches{data.first,
-                         {.batch_size = settings.batch_size.value_or(0),
-                          .loader_threads = loader_threads,
-                          .micro_batch_size = settings.micro_batch_size}};
+  const Iterator batches = tasks::training_batches(settings, data.first, {.loader_threads = loader_threads});
   const auto final_evaluation = [judged, samples = data.second.size()](Trainer& trainer) {
     // The last iteration has been evaluated, but perhaps before a resume, and a snapshot holds no confusion matrix.
     Summary last;
@@ -99,7 +97,7 @@ ImageModel first_mlp(const TrainSettings& settings, const ImageTrainOptions& opt
   const std::optional<Shape> shape = images.shape();
   const bool is_taken_whole = shape && (!images.are_files() || tasks::is_small({(*shape)[1], (*shape)[2]}));
   if (is_taken_whole && !options.image_size) return ImageModel::mlp(*shape, images.labels());
-  const Size2d size = options.image_size.value_or(mlp_picture_side);
+  const Size2d size = options.image_size.value_or(mlp_image_side);
   return ImageModel::mlp({3, size.height, size.width}, images.labels());
 }
 
@@ -108,8 +106,9 @@ TrainingJob mlp_job(TrainSettings& settings, const ImageTrainOptions& options, W
   SettingsFile own_settings = own_settings_file(options);
   own_settings.add_all(tasks::settings_file_of(options.network));
   for (const auto& [flag, value, is_text] : own_settings.entries()) {
-    const bool sizes_pictures = flag == "image-size" && settings.model == "mlp" && tasks::holds_pictures(settings.data);
-    if (flag == "labels" || flag == "val-share" || sizes_pictures) continue;
+    const bool sizes_images =
+        flag == "image-size" && settings.model == "mlp" && tasks::holds_image_files(settings.data);
+    if (flag == "labels" || flag == "val-share" || sizes_images) continue;
     throw ArgumentError{fmt::format("--{} is for convolutional networks, and does not apply to this mlp", flag)};
   }
   if (!settings.steps) settings.epochs = settings.epochs.value_or(20);
@@ -136,7 +135,7 @@ TrainingJob mlp_job(TrainSettings& settings, const ImageTrainOptions& options, W
 /// Settles what the network sees. Small images may be digits, which must be neither cut nor mirrored.
 void fit_to_images(ImageTrainOptions& options, ImageNetworkConfig& config, const TrainingImages& images,
                    bool has_checkpoint) {
-  const std::optional<Shape> shape = images.picture_shape();
+  const std::optional<Shape> shape = images.chw_shape();
   const Size2d size = shape ? Size2d{(*shape)[1], (*shape)[2]} : Size2d{};
   const bool are_small = shape && (!images.are_files() || tasks::is_small(size));
   if (shape && are_small && !has_checkpoint) {
@@ -147,8 +146,8 @@ void fit_to_images(ImageTrainOptions& options, ImageNetworkConfig& config, const
   }
   config.input.size = options.image_size.value_or(config.input.size);
   options.image_size = config.input.size;
-  options.crop = options.crop.value_or(are_small ? RandomCrop::none : RandomCrop::resized);
-  options.flip = options.flip.value_or(options.crop != RandomCrop::none);
+  options.random_crop = options.random_crop.value_or(are_small ? RandomCrop::none : RandomCrop::resized);
+  options.flip = options.flip.value_or(options.random_crop != RandomCrop::none);
 }
 
 /// Also fills in the settings' defaults.
@@ -158,12 +157,12 @@ TrainingJob network_job(TrainSettings& settings, ImageTrainOptions options, Weig
   const TrainingImages images{settings, options};
   model.config.labels = images.labels();
   fit_to_images(options, model.config, images, training.has_checkpoint());
-  const auto data =
-      images.datasets_for(ImageModel::of(model), ImageAugmentation{.crop = options.crop.value_or(RandomCrop::none),
-                                                                   .min_area = least_cropped_area,
-                                                                   .flip = options.flip == true});
+  const auto data = images.datasets_for(ImageModel::of(model),
+                                        ImageAugmentation{.crop = options.random_crop.value_or(RandomCrop::none),
+                                                          .min_area = least_cropped_area,
+                                                          .flip = options.flip == true});
   training.fit_to_data(data.first.size(),
-                       tasks::is_small(model.config.input.size) ? small_batch_size : picture_batch_size);
+                       tasks::is_small(model.config.input.size) ? small_batch_size : large_images_batch_size);
   training.start(model, weights);
   settings = training.settings();
 
@@ -194,8 +193,6 @@ TrainingJob job_for(TrainSettings& settings, const ImageTrainOptions& options, W
 
 Evaluation train_image_classification(const TrainSettings& settings, const ImageTrainOptions& options) {
   check_options(settings, options);
-  tasks::RunFolder::check(settings);
-  tasks::RunFolder::check_survives(settings, options.network.init);
   TrainSettings filled = settings;
   const TrainingJob job = tasks::prepare_job(settings, {options.network.init}, [&] {
     try {

@@ -30,8 +30,8 @@ ImageModel open_classifier(const fs::path& path, const HubOptions& hub) {
   return ImageModel::of(*model);
 }
 
-/// By its content; but what is named like a picture should fail as one.
-bool is_picture(const fs::path& file) {
+/// By its content; but what is named like an image should fail as one.
+bool is_meant_as_image(const fs::path& file) {
   std::string suffix = file.extension().string();
   std::ranges::transform(suffix, suffix.begin(),
                          [](unsigned char letter) { return static_cast<char>(std::tolower(letter)); });
@@ -63,13 +63,13 @@ bool is_one_image(const ImageModel& model, const Tensor& images) {
   return images.rank() == 3 && model.image_shape[0] == 3 && (images.size(0) == 3 || images.size(2) == 3);
 }
 
-std::vector<Prediction> classify_pictures(const ImageModel& model, const Tensor& pictures) {
+std::vector<Prediction> classify_images(const ImageModel& model, const Tensor& images) {
   const ImageInput input_for{model};
   std::vector<Prediction> predictions;
   std::vector<Tensor> inputs;
-  for (std::int64_t index = 0; index < pictures.size(0); ++index) {
-    inputs.push_back(input_for(pictures[index]));
-    if (std::ssize(inputs) < inference_batch_size(model) && index + 1 < pictures.size(0)) continue;
+  for (std::int64_t index = 0; index < images.size(0); ++index) {
+    inputs.push_back(input_for(images[index]));
+    if (std::ssize(inputs) < inference_batch_size(model) && index + 1 < images.size(0)) continue;
     add_predictions(predictions, model, stack(inputs));
     inputs.clear();
   }
@@ -78,7 +78,7 @@ std::vector<Prediction> classify_pictures(const ImageModel& model, const Tensor&
 
 std::vector<Prediction> classify(const ImageModel& model, const Tensor& images, const std::string& source) {
   const Tensor batch = is_one_image(model, images) ? images.unsqueeze(0) : images;
-  if (model.config) return classify_pictures(model, tasks::as_pictures(batch.to(Device::cpu()), source));
+  if (model.config) return classify_images(model, tasks::as_u8_images(batch.to(Device::cpu()), source));
   model.check_batch(batch, source);
   const Tensor pixels = tasks::checked_pixels(batch, source).reshape({batch.size(0), model.image_shape.numel()});
   std::vector<Prediction> predictions;
@@ -96,37 +96,46 @@ Dataset idx_dataset(const ImageModel& model, const fs::path& data, const std::st
   return model.config ? ImageInput{model}(examples) : examples;
 }
 
-Dataset picture_dataset(const ImageModel& model, const fs::path& data, const std::string& split) {
+Dataset folder_dataset(const ImageModel& model, const fs::path& data, const std::string& split) {
   return ImageInput{model}(
       tasks::split_for_evaluation(load_image_folder_split(data, split, {.labels = model.labels}), data));
 }
 
 }  // namespace
 
-ImageClassifier::ImageClassifier(const fs::path& path, Device device, const HubOptions& hub)
-    : model_(std::make_shared<const ImageModel>(open_classifier(path, hub))) {
-  model_->network->to(device);
+ImageClassifier::ImageClassifier(const std::string& model, const ImageClassifierOptions& options)
+    : model_(std::make_shared<const ImageModel>(open_classifier(model, options.hub))) {
+  model_->network->to(options.device);
   model_->network->eval();
 }
 
 const std::vector<std::string>& ImageClassifier::labels() const { return model_->labels; }
 
-std::vector<Prediction> ImageClassifier::predict(const Tensor& images) const {
+Prediction ImageClassifier::predict(const Tensor& image) const {
+  const bool is_like_a_file =
+      image.dtype() == DType::u8 && image.rank() == 3 && (image.size(0) == 1 || image.size(0) == 3);
+  if (is_like_a_file) return classify_images(*model_, image.unsqueeze(0)).front();
+  if (!is_one_image(*model_, image)) {
+    throw ShapeError{
+        fmt::format("predict takes one image, but got {}; for several, call predict_all", to_string(image.shape()))};
+  }
+  return predict_all(image).front();
+}
+
+Prediction ImageClassifier::predict(const fs::path& file) const { return predict(read_image(file)); }
+
+std::vector<Prediction> ImageClassifier::predict_all(const Tensor& images) const {
   return classify(*model_, images, "the input");
 }
 
-std::vector<Prediction> ImageClassifier::predict(const fs::path& file) const {
-  if (is_picture(file)) return {predict_picture(read_image(file))};
+std::vector<Prediction> ImageClassifier::predict_all(const fs::path& file) const {
+  if (is_meant_as_image(file)) return {predict(file)};
   return classify(*model_, load_tensor(file), file.string());
 }
 
-Prediction ImageClassifier::predict_picture(const Tensor& image) const {
-  return classify_pictures(*model_, image.unsqueeze(0)).front();
-}
-
 Evaluation ImageClassifier::evaluate(const fs::path& data, const std::string& split) const {
-  const bool has_files = tasks::holds_pictures(data);
-  const Dataset dataset = has_files ? picture_dataset(*model_, data, split) : idx_dataset(*model_, data, split);
+  const bool has_files = tasks::holds_image_files(data);
+  const Dataset dataset = has_files ? folder_dataset(*model_, data, split) : idx_dataset(*model_, data, split);
   const tasks::JudgedClassifier judged{*model_};
   const int loaders = has_files || model_->config ? tasks::loader_threads() : 0;
   const Metrics metrics = judged.evaluator_for(dataset, inference_batch_size(*model_), loaders).evaluate();

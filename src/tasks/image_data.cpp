@@ -45,7 +45,7 @@ std::string split_of_file(const fs::path& file, const std::vector<std::string>& 
 
 }  // namespace
 
-bool holds_pictures(const fs::path& data) {
+bool holds_image_files(const fs::path& data) {
   std::error_code ignored;
   return fs::is_directory(data, ignored) && idx_splits(data).empty() && !list_images(data).empty();
 }
@@ -55,8 +55,8 @@ std::string find_split(const fs::path& data, const std::string& chosen, SplitUse
   const std::vector<std::string> splits = idx_splits(folder_of(data));
   if (is_file(data)) return use == SplitUse::validation ? "" : split_of_file(data, splits);
   if (splits.empty()) {
-    throw InputError{fmt::format(
-        "{} holds no folders of pictures, and no IDX images such as train-images-idx3-ubyte.gz", data.string())};
+    throw InputError{fmt::format("{} holds no folders of images, and no IDX files such as train-images-idx3-ubyte.gz",
+                                 data.string())};
   }
 
   const std::vector<std::string> usual_names =
@@ -108,8 +108,8 @@ Tensor checked_pixels(const Tensor& images, const std::string& source) {
   return images.to(is_integer(images.dtype()) ? DType::u8 : DType::f32);
 }
 
-ImageDataPaths paths_of(const TrainSettings& settings, std::optional<double> val_share) {
-  const double share = val_share.value_or(ImageDataPaths{}.val_share);
+DataPaths paths_of(const TrainSettings& settings, std::optional<double> val_share) {
+  const double share = val_share.value_or(DataPaths{}.val_share);
   require(share > 0 && share < 1, "--val-share", "between 0 and 1", share);
   return {.data = settings.data,
           .val = settings.val,

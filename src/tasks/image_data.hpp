@@ -17,15 +17,15 @@ inline constexpr std::int64_t max_classes = 100'000;
 
 /// One split, with the words that name it in messages.
 struct ImageSplit {
-  LabelledImages data;
+  LabeledImages data;
   std::string name;
 };
 
 /// What a split is wanted for, which decides the names that it may have.
 enum class SplitUse : std::uint8_t { training, validation, evaluation };
 
-/// Whether `data` is to be read as folders of pictures, and not as IDX files.
-bool holds_pictures(const std::filesystem::path& data);
+/// Whether `data` is to be read as folders of images, and not as IDX files.
+bool holds_image_files(const std::filesystem::path& data);
 
 /// The name of the split of `data` to use: `chosen` if it is given, else that of the file, else a usual one, else the
 /// only one. For validation the last is left out, and the result is empty if there is none.
@@ -40,7 +40,7 @@ void check_labels(const ImageSplit& split, std::int64_t classes, std::string_vie
 /// `images` as bytes if they are integers, after checking the range. `source` names them in errors.
 Tensor checked_pixels(const Tensor& images, const std::string& source);
 
-ImageDataPaths paths_of(const TrainSettings& settings, std::optional<double> val_share);
+DataPaths paths_of(const TrainSettings& settings, std::optional<double> val_share);
 
 // `Data` is `ImageFolderData` or `SegmentationData`.
 

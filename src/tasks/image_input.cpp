@@ -15,7 +15,7 @@ std::optional<std::int64_t> side_of_square(std::int64_t pixels) {
   return side > 0 && side * side == pixels ? std::optional{side} : std::nullopt;
 }
 
-/// A view of a batch as [count, channels, height, width], if its shape can be that of pictures.
+/// A view of a batch as [count, channels, height, width], if its shape can be that of images.
 std::optional<Tensor> planes_of(const Tensor& batch) {
   if (batch.rank() == 2) {
     const auto side = side_of_square(batch.size(1));
@@ -29,7 +29,7 @@ std::optional<Tensor> planes_of(const Tensor& batch) {
 
 }  // namespace
 
-Tensor as_pictures(const Tensor& images, const std::string& source) {
+Tensor as_u8_images(const Tensor& images, const std::string& source) {
   const std::optional<Tensor> planes = planes_of(images);
   if (!planes || item_shape(*planes).numel() == 0) {
     throw InputError{fmt::format("{} has shape {}, which is not that of images in grey or in three colours", source,
@@ -43,7 +43,7 @@ ImageInput::ImageInput(const ImageModel& model, const std::optional<ImageAugment
     : augmentation_(augmentation), is_flat_(!model.config) {
   const std::optional<Tensor> planes = planes_of(empty(model.image_shape, DType::u8, Device::meta()).unsqueeze(0));
   if (!planes) {
-    throw InputError{fmt::format("the model takes arrays of {}, which are not pictures", to_string(model.image_shape))};
+    throw InputError{fmt::format("the model takes arrays of {}, which are not images", to_string(model.image_shape))};
   }
   channels_ = planes->size(1);
   has_channels_last_ = model.image_shape.rank() == 3 && !is_channel_count(model.image_shape[0]);
@@ -61,15 +61,14 @@ Tensor ImageInput::laid_out(Tensor normalized) const {
   return is_flat_ ? normalized.flatten() : normalized;
 }
 
-Tensor ImageInput::operator()(const Tensor& picture) const {
-  const Tensor image =
-      picture.size(0) < channels_ ? picture.expand({channels_, picture.size(1), picture.size(2)}) : picture;
+Tensor ImageInput::operator()(const Tensor& given) const {
+  const Tensor image = given.size(0) < channels_ ? given.expand({channels_, given.size(1), given.size(2)}) : given;
   return laid_out(augmentation_ ? augment_image(image, preprocessing_, *augmentation_)
                                 : preprocess_image(image, preprocessing_));
 }
 
-Dataset ImageInput::operator()(const Dataset& pictures) const {
-  return pictures.map([input = *this](const Example& example) { return Example{input(example[0]), example[1]}; });
+Dataset ImageInput::operator()(const Dataset& images) const {
+  return images.map([input = *this](const Example& example) { return Example{input(example[0]), example[1]}; });
 }
 
 Dataset ImageInput::operator()(const ImageFolderSplit& split) const {
@@ -82,7 +81,7 @@ Dataset checked_examples(const ImageSplit& split, const ImageModel& model) {
   if (!model.config) model.check_batch(split.data.images, split.name);
   check_labels(split, std::ssize(model.labels), "the model's classes are");
   if (!model.config) return split.data.dataset();
-  return Dataset::from_tensors({as_pictures(split.data.images, split.name), split.data.labels});
+  return Dataset::from_tensors({as_u8_images(split.data.images, split.name), split.data.labels});
 }
 
 std::int64_t inference_batch_size(const ImageModel& model) {

@@ -15,18 +15,18 @@ inline constexpr std::int64_t small_image_side = 64;
 inline bool is_small(Size2d size) { return size.height <= small_image_side && size.width <= small_image_side; }
 
 /// An array of images as u8 [count, channels, height, width]. `source` names it in errors.
-Tensor as_pictures(const Tensor& images, const std::string& source);
+Tensor as_u8_images(const Tensor& images, const std::string& source);
 
-/// Turns pictures into what a classifier takes, whatever their size and whether or not they are grey.
+/// Turns images into what a classifier takes, whatever their size and whether or not they are grey.
 class ImageInput {
  public:
-  /// Throws InputError for an mlp whose input is not that of a picture.
+  /// Throws InputError for an mlp whose input is not that of an image.
   explicit ImageInput(const ImageModel& model, const std::optional<ImageAugmentation>& augmentation = {});
 
   /// The input for one u8 image [channels, height, width].
-  Tensor operator()(const Tensor& picture) const;
+  Tensor operator()(const Tensor& given) const;
   /// The same for a dataset of such images and their labels.
-  Dataset operator()(const Dataset& pictures) const;
+  Dataset operator()(const Dataset& images) const;
   /// The same for files.
   Dataset operator()(const ImageFolderSplit& split) const;
 
@@ -40,7 +40,7 @@ class ImageInput {
   bool has_channels_last_ = false;
 };
 
-/// The examples of an IDX split, after checking them against the model: as an mlp takes them, or else as pictures.
+/// The examples of an IDX split, after checking them against the model: as an mlp takes them, or else as images.
 Dataset checked_examples(const ImageSplit& split, const ImageModel& model);
 
 /// The images in one pass of an evaluation.

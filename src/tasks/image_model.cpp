@@ -182,8 +182,8 @@ void ImageModel::save_mlp(const fs::path& folder, std::int64_t iteration) const 
 bool ImageModel::accepts(const Shape& shape) const {
   const Shape ours = without_ones(image_shape);
   const Shape theirs = without_ones(shape);
-  const bool is_picture = theirs.rank() == 2 || (theirs.rank() == 3 && (theirs[0] == 3 || theirs[2] == 3));
-  return theirs.numel() == ours.numel() && (theirs == ours || theirs.rank() == 1 || (ours.rank() == 1 && is_picture));
+  const bool is_image = theirs.rank() == 2 || (theirs.rank() == 3 && (theirs[0] == 3 || theirs[2] == 3));
+  return theirs.numel() == ours.numel() && (theirs == ours || theirs.rank() == 1 || (ours.rank() == 1 && is_image));
 }
 
 void ImageModel::check_batch(const Tensor& images, const std::string& source) const {

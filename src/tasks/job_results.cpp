@@ -11,6 +11,7 @@
 #include "tasks/format.hpp"
 #include "tasks/messages.hpp"
 #include "tasks/run_folder.hpp"
+#include "train/front/one_class_warning.hpp"
 
 namespace renshu {
 namespace tasks {
@@ -38,7 +39,7 @@ RunReport report_of(const TrainSettings& settings, const TrainingJob& job, const
                    .labels = evaluation.labels,
                    .confusion = evaluation.confusion,
                    .mistakes = evaluation.mistakes,
-                   .pictures = evaluation.pictures,
+                   .images = evaluation.images,
                    .colors = evaluation.colors};
   report.metrics["samples"] = static_cast<double>(evaluation.samples);
   if (const LogReport* log = trainer.find<LogReport>()) report.log = log->rows();

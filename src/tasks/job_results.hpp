@@ -5,6 +5,7 @@
 #include <renshu/train/trainer.hpp>
 
 #include "tasks/job.hpp"
+#include "train/front/one_class_warning.hpp"
 
 namespace renshu::tasks {
 

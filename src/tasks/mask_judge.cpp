@@ -12,8 +12,8 @@
 namespace renshu::tasks {
 namespace {
 
-constexpr std::size_t most_pictures = 6;
-constexpr std::int64_t picture_side = 480;
+constexpr std::size_t most_images = 6;
+constexpr std::int64_t image_side = 480;
 
 /// A class whose pixels are ignored is never the answer, so it does not count in a mean over classes either.
 PixelNetwork function_of(const NetworkModel& model) {
@@ -26,21 +26,21 @@ PixelNetwork function_of(const NetworkModel& model) {
 }
 
 Size2d shown_size(Size2d size) {
-  const std::int64_t side = std::max({size.height, size.width, picture_side});
-  return {std::max<std::int64_t>(size.height * picture_side / side, 1),
-          std::max<std::int64_t>(size.width * picture_side / side, 1)};
+  const std::int64_t side = std::max({size.height, size.width, image_side});
+  return {std::max<std::int64_t>(size.height * image_side / side, 1),
+          std::max<std::int64_t>(size.width * image_side / side, 1)};
 }
 
 }  // namespace
 
-InferenceOptions inference_for(const NetworkModel& model, InferenceOptions options) {
+SegmentImageOptions inference_for(const NetworkModel& model, SegmentImageOptions options) {
   for (double& scale : options.scales) scale *= model.masks.base_scale;
   options.alignment = model.config.backbone.output_stride;
   options.statistics = model.config.input.statistics;
   return options;
 }
 
-Tensor mask_of(const NetworkModel& model, const Tensor& image, const InferenceOptions& inference) {
+Tensor mask_of(const NetworkModel& model, const Tensor& image, const SegmentImageOptions& inference) {
   return segment_image(function_of(model), image.to(model.device()), inference);
 }
 
@@ -49,7 +49,7 @@ struct MaskJudge::State {
     const auto count = [&](const ImageRegion& region, const Tensor& logits) {
       const Tensor rows = logits.flatten(0, 1);
       const Tensor labels = crop(truth, region).flatten();
-      const Tensor loss = cross_entropy(rows, labels, {.ignore_index = ignored_pixel, .reduction = Reduction::sum});
+      const Tensor loss = cross_entropy(rows, labels, {.ignore_label = ignored_pixel, .reduction = Reduction::sum});
       confusion.add(argmax(rows, 1), labels);
       if (loss.device() != Device::meta()) total_loss += loss.item();
     };
@@ -74,13 +74,13 @@ struct MaskJudge::State {
 
   NetworkModel model;
   SegmentationSplit split;
-  InferenceOptions inference;
+  SegmentImageOptions inference;
   ConfusionMatrix confusion{std::ssize(model.config.labels), ignored_pixel};
   double total_loss = 0;
   bool has_judged = false;
 };
 
-MaskJudge::MaskJudge(NetworkModel model, SegmentationSplit split, InferenceOptions inference)
+MaskJudge::MaskJudge(NetworkModel model, SegmentationSplit split, SegmentImageOptions inference)
     : state_(std::make_shared<State>(
           State{.model = std::move(model), .split = std::move(split), .inference = std::move(inference)})) {
   state_->model.masks.ignore_label = state_->split.coding.ignore_label;
@@ -120,7 +120,7 @@ Evaluator MaskJudge::evaluator(std::shared_ptr<Module> module, bool shows_progre
           {.device = device,
            .step = [state = state_](const Batch& batch) { state->add(batch[0], batch[1]); },
            .before = before,
-           .progress_bar = shows_progress,
+           .show_progress = shows_progress,
            .after = after,
            .join = join}};
 }
@@ -135,21 +135,21 @@ Evaluation MaskJudge::evaluation() const {
           .colors = state_->model.masks.colors};
 }
 
-std::vector<SegmentedPicture> MaskJudge::pictures() const {
+std::vector<SegmentedImage> MaskJudge::images() const {
   const EvalMode mode{*state_->model.network};
   const auto& samples = state_->split.samples;
-  const std::size_t count = std::min(samples.size(), most_pictures);
-  std::vector<SegmentedPicture> pictures;
+  const std::size_t count = std::min(samples.size(), most_images);
+  std::vector<SegmentedImage> images;
   for (std::size_t number = 0; number < count; ++number) {
     const std::size_t index = number * samples.size() / count;
     const auto [image, truth] = state_->example(static_cast<std::int64_t>(index)).unpack<2>();
     const Size2d size = shown_size(samples[index].size);
-    pictures.push_back({.place = samples[index].image.filename().string(),
-                        .image = resize_image(image, size),
-                        .truth = resize_mask(truth, size),
-                        .prediction = resize_mask(mask_of(state_->model, image, state_->inference), size)});
+    images.push_back({.place = samples[index].image.filename().string(),
+                      .image = resize_image(image, size),
+                      .truth = resize_mask(truth, size),
+                      .prediction = resize_mask(mask_of(state_->model, image, state_->inference), size)});
   }
-  return pictures;
+  return images;
 }
 
 }  // namespace renshu::tasks

@@ -12,14 +12,14 @@
 namespace renshu::tasks {
 
 /// `options`, with what a DeepLab itself decides: its base scale, its stride and its statistics.
-InferenceOptions inference_for(const NetworkModel& model, InferenceOptions options = {});
+SegmentImageOptions inference_for(const NetworkModel& model, SegmentImageOptions options = {});
 /// The mask that a DeepLab, which is in evaluation mode, gives an image.
-Tensor mask_of(const NetworkModel& model, const Tensor& image, const InferenceOptions& inference);
+Tensor mask_of(const NetworkModel& model, const Tensor& image, const SegmentImageOptions& inference);
 
 /// Scores a DeepLab on whole images, one at a time. A cheap handle: copies share the latest evaluation.
 class MaskJudge {
  public:
-  MaskJudge(NetworkModel model, SegmentationSplit split, InferenceOptions inference);
+  MaskJudge(NetworkModel model, SegmentationSplit split, SegmentImageOptions inference);
 
   /// It puts `module` in evaluation mode while it works.
   Evaluator evaluator(std::shared_ptr<Module> module, bool shows_progress) const;
@@ -28,7 +28,7 @@ class MaskJudge {
   /// What it found when it last did.
   Evaluation evaluation() const;
   /// A few of the images, small, with their masks.
-  std::vector<SegmentedPicture> pictures() const;
+  std::vector<SegmentedImage> images() const;
 
  private:
   struct State;

@@ -7,6 +7,7 @@
 #include <renshu/train/extensions/snapshot.hpp>
 #include <renshu/vision/network_files.hpp>
 
+#include "graph/front/is_graph_file.hpp"
 #include "tasks/run_folder.hpp"
 #include "tasks/settings_file.hpp"
 

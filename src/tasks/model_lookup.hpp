@@ -12,6 +12,9 @@
 // From what a user has typed for a model to its files.
 namespace renshu::tasks {
 
+/// Whether `name` is that of a built-in model, such as "mlp". Any other is taken as a path or a Hub id.
+bool is_built_in_model(std::string_view name);
+
 /// Whether a name is no path, and has the form of a Hub id.
 bool is_hub_id(const std::string& name);
 

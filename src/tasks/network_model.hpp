@@ -23,7 +23,7 @@ struct MaskStyle {
   std::vector<Color> ignored_colors{};  ///< Those that counted for no class in the training's masks.
 };
 
-/// A convolutional network with all that is needed to go from a picture to a named answer.
+/// A convolutional network with all that is needed to go from an image to a named answer.
 struct NetworkModel {
   ImageNetworkConfig config;
   MaskStyle masks{};

@@ -103,16 +103,16 @@ void NetworkTraining::check_options() const {
   check_choice(own_.schedule, "--schedule", {"poly", "step", "constant"});
 
   refuse_idle(own_.momentum && own_.optimizer != "sgd", "--momentum", "--optimizer sgd");
-  refuse_idle(own_.power && own_.schedule != "poly", "--poly-power", "--schedule poly");
+  refuse_idle(own_.poly_power && own_.schedule != "poly", "--poly-power", "--schedule poly");
   refuse_idle(own_.decay_every && own_.schedule != "step", "--decay-every", "--schedule step");
   refuse_idle(own_.decay_factor && own_.schedule != "step", "--decay-factor", "--schedule step");
   refuse_idle(own_.slow_start_lr && own_.slow_start_steps.value_or(0) == 0, "--slow-start-lr", "--slow-start-steps");
   refuse_idle(own_.new_last_layers && !has_checkpoint(), "--new-last-layers", "--init");
   refuse_idle(own_.logits_only && !has_checkpoint() && !own_.last_layer_multiplier, "--logits-only",
               "--init or --last-layer-multiplier");
-  refuse_idle(own_.hub.revision != HubOptions{}.revision && !has_checkpoint(), "--revision", "a Hub id");
+  refuse_idle(run_.hub.revision != HubOptions{}.revision && !has_checkpoint(), "--revision", "a Hub id");
 
-  check_positive(own_.power, "--poly-power");
+  check_positive(own_.poly_power, "--poly-power");
   check_positive(own_.decay_every, "--decay-every");
   check_positive(own_.decay_factor, "--decay-factor");
   check_positive(own_.slow_start_lr, "--slow-start-lr");
@@ -130,7 +130,7 @@ void NetworkTraining::fill_in_defaults() {
       own_.last_layer_multiplier.value_or(has_checkpoint() ? defaults_of(task_).last_layer_multiplier : 1);
   own_.weight_decay = own_.weight_decay.value_or(is_sgd ? 4e-5 : 0.01);
   if (is_sgd) own_.momentum = own_.momentum.value_or(0.9);
-  if (own_.schedule == "poly") own_.power = own_.power.value_or(0.9);
+  if (own_.schedule == "poly") own_.poly_power = own_.poly_power.value_or(0.9);
   if (own_.schedule == "step") {
     own_.decay_every = own_.decay_every.value_or(2000);
     own_.decay_factor = own_.decay_factor.value_or(0.1);
@@ -155,11 +155,11 @@ NetworkModel NetworkTraining::first_model(const std::vector<CellBranch>& cell) {
   if (!model && is_built_in_model(run_.model)) {
     model = {.config = image_network_config(run_.model)};
     has_usual_head_ = own_.init.empty() ||
-                      !suit(model->config, checkpoint_.emplace(starting_model(own_.init, own_.hub, cell).weights));
+                      !suit(model->config, checkpoint_.emplace(starting_model(own_.init, run_.hub, cell).weights));
   } else if (!model) {
     if (!is_present(run_.model) && !is_hub_id(run_.model) && !is_tensorflow_checkpoint(run_.model))
       refuse_unknown_model(task_, run_.model);
-    StoredModel stored = starting_model(run_.model, own_.hub, cell);
+    StoredModel stored = starting_model(run_.model, run_.hub, cell);
     model = std::move(stored.model);
     checkpoint_ = stored.weights;
   }
@@ -215,7 +215,7 @@ Schedule NetworkTraining::schedule() const {
   const double lr = run_.lr.value_or(0);
   const std::int64_t slow_steps = own_.slow_start_steps.value_or(0);
   Schedule decay = lr;
-  if (own_.power) decay = poly_schedule(lr, {.steps = total_steps_ - slow_steps}, *own_.power);
+  if (own_.poly_power) decay = poly_schedule(lr, {.steps = total_steps_ - slow_steps}, *own_.poly_power);
   if (own_.decay_every)
     decay = step_schedule(lr, {.every = *own_.decay_every, .factor = own_.decay_factor.value_or(1)});
   return with_slow_start(decay, slow_steps, own_.slow_start_lr.value_or(0));
@@ -244,21 +244,19 @@ TrainingJob NetworkTraining::completed(TrainingJob job, const NetworkModel& mode
 SettingsFile settings_file_of(const NetworkTrainOptions& options) {
   SettingsFile file;
   file.add_text("init", options.init);
-  file.add_text("revision", options.hub.revision == HubOptions{}.revision ? "" : options.hub.revision);
-  file.add_path("cache-dir", options.hub.cache);
   file.add_number("val-share", options.val_share);
   file.add_number("width", options.width);
   file.add_text("optimizer", options.optimizer);
   file.add_number("momentum", options.momentum);
   file.add_number("weight-decay", options.weight_decay);
   file.add_text("schedule", options.schedule);
-  file.add_number("poly-power", options.power);
+  file.add_number("poly-power", options.poly_power);
   file.add_number("decay-every", options.decay_every);
   file.add_number("decay-factor", options.decay_factor);
   file.add_number("slow-start-steps", options.slow_start_steps);
   file.add_number("slow-start-lr", options.slow_start_lr);
   file.add_switch("freeze-batch-norm", options.freeze_batch_norm == true);
-  file.add_switch("train-batch-norm", options.freeze_batch_norm == false);
+  file.add_switch("no-freeze-batch-norm", options.freeze_batch_norm == false);
   file.add_number("last-layer-multiplier", options.last_layer_multiplier);
   file.add_switch("new-last-layers", options.new_last_layers);
   file.add_switch("logits-only", options.logits_only);

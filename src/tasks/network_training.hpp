@@ -7,6 +7,7 @@
 #include <renshu/tasks/image_networks.hpp>
 
 #include "tasks/job.hpp"
+#include "tasks/model_lookup.hpp"
 #include "tasks/network_model.hpp"
 
 namespace renshu::tasks {

@@ -9,7 +9,9 @@
 #include <renshu/text/tokenizer.hpp>
 #include <renshu/train/extensions/snapshot.hpp>
 
+#include "core/front/folders.hpp"
 #include "tasks/format.hpp"
+#include "tasks/model_lookup.hpp"
 #include "tasks/settings_file.hpp"
 
 namespace renshu::tasks {

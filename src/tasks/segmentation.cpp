@@ -11,7 +11,6 @@
 #include "tasks/mask_judge.hpp"
 #include "tasks/messages.hpp"
 #include "tasks/network_training.hpp"
-#include "tasks/run_folder.hpp"
 #include "tasks/training_job.hpp"
 
 namespace renshu {
@@ -217,16 +216,13 @@ tasks::TrainingJob job_for(NetworkTraining& training, SegmentationTrainOptions o
   training.start(model, weights);
 
   const Optimizer optimizer = training.optimizer_for(*model.network, model.network);
-  const Iterator batches{crops,
-                         {.batch_size = run.batch_size.value_or(0),
-                          .loader_threads = tasks::loader_threads(),
-                          .micro_batch_size = run.micro_batch_size}};
+  const Iterator batches = tasks::training_batches(run, crops, {.loader_threads = tasks::loader_threads()});
   const tasks::MaskJudge judge{model, validation, inference_for(model)};
   const auto final_evaluation = [judge](Trainer& trainer) {
     // The last iteration has been evaluated, but perhaps before a resume, and a snapshot holds no confusion matrix.
     if (!judge.has_judged()) trainer.find<Evaluator>()->evaluate();
     Evaluation evaluation = judge.evaluation();
-    evaluation.pictures = judge.pictures();
+    evaluation.images = judge.images();
     return evaluation;
   };
   return training.completed(
@@ -245,8 +241,6 @@ tasks::TrainingJob job_for(NetworkTraining& training, SegmentationTrainOptions o
 Evaluation train_segmentation(const TrainSettings& settings, const SegmentationTrainOptions& options) {
   check_options(settings, options);
   NetworkTraining training{Task::segmentation, settings, options.network};
-  tasks::RunFolder::check(settings);
-  tasks::RunFolder::check_survives(settings, options.network.init);
   const tasks::TrainingJob job =
       tasks::prepare_job(settings, {options.network.init}, [&] { return job_for(training, options, Weights::loaded); });
   return tasks::run_job(training.settings(), job);

@@ -36,21 +36,21 @@ std::string folded(const fs::path& path) {
   return text;
 }
 
-/// Gives each picture the names of its results.
+/// Gives each image the names of its results.
 class ResultNames {
  public:
   explicit ResultNames(fs::path out) : out_(std::move(out)), real_out_(resolved(out_) / "") {}
 
-  /// A folder's pictures keep their places within it. What an earlier call has written there is no input.
+  /// A folder's images keep their places within it. What an earlier call has written there is no input.
   void add(const fs::path& input) {
     if (std::error_code ignored; !fs::is_directory(input, ignored)) {
-      add_picture(input, input.filename());
+      add_image(input, input.filename());
       return;
     }
-    std::vector<fs::path> pictures = list_images(input);
-    std::erase_if(pictures, [&](const fs::path& picture) { return is_earlier_result(picture, input); });
-    if (pictures.empty()) throw InputError{fmt::format("{} holds no JPEG, PNG or WebP pictures", input.string())};
-    for (const fs::path& picture : pictures) add_picture(picture, picture.lexically_relative(input));
+    std::vector<fs::path> images = list_images(input);
+    std::erase_if(images, [&](const fs::path& image) { return is_earlier_result(image, input); });
+    if (images.empty()) throw InputError{fmt::format("{} holds no JPEG, PNG or WebP images", input.string())};
+    for (const fs::path& image : images) add_image(image, image.lexically_relative(input));
   }
 
   std::vector<SegmentedFile> checked() && {
@@ -66,22 +66,22 @@ class ResultNames {
   }
 
  private:
-  bool is_earlier_result(const fs::path& picture, const fs::path& folder) const {
-    const std::string name = picture.filename().string();
+  bool is_earlier_result(const fs::path& image, const fs::path& folder) const {
+    const std::string name = image.filename().string();
     const auto is_in_out = [&](const fs::path& path) {
       return (resolved(path) / "").string().starts_with(real_out_.string());
     };
-    return (name.ends_with(mask_ending) || name.ends_with(overlay_ending)) && is_in_out(picture) && !is_in_out(folder);
+    return (name.ends_with(mask_ending) || name.ends_with(overlay_ending)) && is_in_out(image) && !is_in_out(folder);
   }
 
-  void add_picture(const fs::path& picture, fs::path name) {
-    if (!inputs_.insert(resolved(picture)).second) return;
-    folded_inputs_.insert(folded(resolved(picture)));
+  void add_image(const fs::path& image, fs::path name) {
+    if (!inputs_.insert(resolved(image)).second) return;
+    folded_inputs_.insert(folded(resolved(image)));
     const std::string stem = (out_ / name.replace_extension()).string();
     std::string unique = stem;
     for (int number = 2; !stems_.insert(folded(unique)).second; ++number) unique = fmt::format("{}-{}", stem, number);
     files_.push_back(
-        {.input = picture, .mask = unique + std::string{mask_ending}, .overlay = unique + std::string{overlay_ending}});
+        {.input = image, .mask = unique + std::string{mask_ending}, .overlay = unique + std::string{overlay_ending}});
   }
 
   fs::path out_;
@@ -132,7 +132,8 @@ void check_classes(const std::vector<std::string>& given, const std::vector<std:
 
 }  // namespace
 
-Segmenter::Segmenter(const std::string& model, const SegmenterOptions& options) : shows_progress_(options.progress) {
+Segmenter::Segmenter(const std::string& model, const SegmenterOptions& options)
+    : shows_progress_(options.show_progress) {
   for (const double scale : options.scales) tasks::check_positive(std::optional{scale}, "--scales");
   std::optional<NetworkModel> opened = NetworkModel::open(model, options.hub);
   if (!opened) tasks::refuse_missing_model(model);
@@ -156,13 +157,13 @@ Tensor Segmenter::predict(const Tensor& image) const {
   return mask_of(*model_, is_grey ? image.expand({channels, image.size(1), image.size(2)}) : image, inference_);
 }
 
-Tensor Segmenter::predict(const fs::path& picture) const { return predict(read_image(picture)); }
+Tensor Segmenter::predict(const fs::path& file) const { return predict(read_image(file)); }
 
 void Segmenter::predict_files(const std::vector<fs::path>& inputs, const fs::path& out,
                               const std::function<void(const SegmentedFile&)>& done) const {
   if (std::error_code ignored;
       out.empty() || (tasks::is_present(out) ? !fs::is_directory(out, ignored) : is_named_like_a_file(out))) {
-    throw ArgumentError{fmt::format("--out must name a folder, since each picture gets NAME{} and NAME{}, but is '{}'",
+    throw ArgumentError{fmt::format("--out must name a folder, since each image gets NAME{} and NAME{}, but is '{}'",
                                     mask_ending, overlay_ending, out.string())};
   }
   ResultNames names{out};
@@ -188,7 +189,7 @@ void Segmenter::predict_files(const std::vector<fs::path>& inputs, const fs::pat
     for (const std::uint8_t label : mask.values<std::uint8_t>()) ++file.class_pixels[label];
     if (done) done(file);
   }
-  if (unread > 0) throw InputError{fmt::format("{} of the {} pictures could not be read", unread, files.size())};
+  if (unread > 0) throw InputError{fmt::format("{} of the {} images could not be read", unread, files.size())};
 }
 
 Evaluation Segmenter::evaluate(const fs::path& data, const std::string& split,

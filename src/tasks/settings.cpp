@@ -36,6 +36,8 @@ SettingsFile::SettingsFile(const TrainSettings& settings, const SettingsFile& ow
   add_path("data", settings.data);
   add_path("val", settings.val);
   add_text("model", settings.model);
+  if (settings.hub.revision != HubOptions{}.revision) add_text("revision", settings.hub.revision);
+  add_path("cache-dir", settings.hub.cache_dir);
   add_text("out", ".");
   add_number("epochs", settings.epochs);
   add_number("steps", settings.steps);

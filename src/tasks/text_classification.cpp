@@ -35,9 +35,11 @@ std::shared_ptr<SequenceClassifier> shapes_alone(const TextModelConfig& config,
 /// All that can be refused comes before the weights, which may be a long download.
 TextModel first_model(TextSettings& settings, const TextData& data, Weights weights) {
   TextTrainOptions& own = settings.own;
-  const ModelFiles files = tasks::files_of_model(settings.run.model, own.hub);
+  const ModelFiles files = tasks::files_of_model(settings.run.model, settings.run.hub);
   const auto files_of = [&](const std::string& name) {
-    return name.empty() ? files : tasks::files_of_model(name, {.cache = own.hub.cache, .progress = own.hub.progress});
+    return name.empty() ? files
+                        : tasks::files_of_model(name, {.cache_dir = settings.run.hub.cache_dir,
+                                                       .show_progress = settings.run.hub.show_progress});
   };
   std::error_code ignored;
   const TextModelConfig config = read_text_model_config(
@@ -101,9 +103,9 @@ AdamW optimizer_for(const std::shared_ptr<SequenceClassifier>& network, const Te
   const DecayOptions decay{.steps = settings.total_steps, .warmup = static_cast<std::int64_t>(own.warmup)};
   return AdamW{network,
                {.lr = linear_schedule(settings.run.lr.value_or(0), decay),
-                .beta1 = own.beta1,
-                .beta2 = own.beta2,
-                .eps = own.eps,
+                .beta1 = own.adam_beta1,
+                .beta2 = own.adam_beta2,
+                .eps = own.adam_eps,
                 .weight_decay = own.weight_decay,
                 .clip_norm = own.clip_norm > 0 ? std::optional{own.clip_norm} : std::nullopt,
                 .groups = {undecayed}}};
@@ -163,10 +165,8 @@ tasks::TrainingJob job_for(TextSettings& settings, Weights weights) {
   const TextModel model = first_model(settings, data, weights);
   const auto& network = model.network();
   if (settings.own.freeze_layers) network->encoder.freeze_below(*settings.own.freeze_layers);
-  const Iterator batches{training_dataset(std::move(data.train).value_or(TextRows{}), model),
-                         {.batch_size = settings.run.batch_size.value_or(0),
-                          .collate = pack_examples,
-                          .micro_batch_size = settings.run.micro_batch_size}};
+  const Iterator batches = tasks::training_batches(
+      settings.run, training_dataset(std::move(data.train).value_or(TextRows{}), model), {.collate = pack_examples});
   const auto splits = std::make_shared<std::vector<TextSplit>>();
   for (TextRows& rows : data.validation) splits->push_back(TextSplit::of(std::move(rows), model));
   std::map<std::string, Evaluator> evaluators;
@@ -190,11 +190,7 @@ tasks::TrainingJob job_for(TextSettings& settings, Weights weights) {
 
 Evaluation train_text_classification(const TrainSettings& settings, const TextTrainOptions& options) {
   TextSettings filled = tasks::checked_text_settings(settings, options);
-  tasks::RunFolder::check(filled.run);
-  for (const std::string& source : {options.model_config, options.tokenizer}) {
-    tasks::RunFolder::check_survives(filled.run, source);
-  }
-  const tasks::TrainingJob job = tasks::prepare_job(settings, {options.model_config, options.tokenizer},
+  const tasks::TrainingJob job = tasks::prepare_job(filled.run, {options.model_config, options.tokenizer},
                                                     [&] { return job_for(filled, Weights::loaded); });
   return tasks::run_job(filled.run, job);
 }

@@ -113,10 +113,10 @@ std::vector<Prediction> TextClassifier::predict_all(const std::vector<std::strin
   return predictions;
 }
 
-TextRows TextClassifier::read(const fs::path& file, const TextDataOptions& options) const {
+TextRows TextClassifier::read_texts(const fs::path& file, const TextDataOptions& options) const {
   const tasks::TextInput& input = model_->input();
   const bool pairs = input.pairs.value_or(false) || !options.pair_column.empty();
-  return read_texts(file, pairs, preferring(input.columns, options));
+  return renshu::read_texts(file, pairs, preferring(input.columns, options));
 }
 
 Evaluation TextClassifier::evaluate(const fs::path& data, const std::string& split,

@@ -8,6 +8,7 @@
 
 #include "tasks/format.hpp"
 #include "tasks/messages.hpp"
+#include "text/front/glue_task_name.hpp"
 
 namespace renshu::tasks {
 namespace {

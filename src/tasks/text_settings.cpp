@@ -5,6 +5,7 @@
 
 #include "tasks/format.hpp"
 #include "tasks/messages.hpp"
+#include "tasks/model_lookup.hpp"
 #include "tasks/run_folder.hpp"
 #include "tasks/text_model.hpp"
 #include "tasks/training_job.hpp"
@@ -50,9 +51,9 @@ TextSettings checked_text_settings(const TrainSettings& settings, const TextTrai
   require(options.clip_norm >= 0, "--clip-norm", "0 or more", options.clip_norm);
   require(options.warmup >= 0 && (options.warmup < 1 || options.warmup == std::floor(options.warmup)), "--warmup",
           "a share below 1, or a whole number of steps", options.warmup);
-  require(options.beta1 >= 0 && options.beta1 < 1, "--adam-beta1", "from 0 to below 1", options.beta1);
-  require(options.beta2 >= 0 && options.beta2 < 1, "--adam-beta2", "from 0 to below 1", options.beta2);
-  require(options.eps > 0, "--adam-eps", "positive", options.eps);
+  require(options.adam_beta1 >= 0 && options.adam_beta1 < 1, "--adam-beta1", "from 0 to below 1", options.adam_beta1);
+  require(options.adam_beta2 >= 0 && options.adam_beta2 < 1, "--adam-beta2", "from 0 to below 1", options.adam_beta2);
+  require(options.adam_eps > 0, "--adam-eps", "positive", options.adam_eps);
 
   TextSettings filled{.run = settings, .own = options};
   if (!settings.steps) filled.run.epochs = settings.epochs.value_or(default_epochs);
@@ -90,9 +91,9 @@ void fit_to_model(TextSettings& settings, const TextEncoderConfig& config) {
           fmt::format("from 0 to the model's {}", config.layers), static_cast<double>(frozen));
 }
 
-TextDataPaths paths_of(const TextSettings& settings) {
+DataPaths paths_of(const TextSettings& settings) {
   const TrainSettings& run = settings.run;
-  TextDataPaths paths{
+  DataPaths paths{
       .data = run.data, .val = run.val, .train_split = run.train_split, .val_split = run.val_split, .seed = run.seed};
   paths.val_share = settings.own.val_share.value_or(paths.val_share);
   return paths;
@@ -107,13 +108,11 @@ SettingsFile own_settings_file(const TextSettings& settings) {
   file.add_text("model-config", own.model_config);
   file.add_text("tokenizer", own.tokenizer);
   file.add_path("mecab-dic", own.mecab_dic);
-  if (own.hub.revision != HubOptions{}.revision) file.add_text("revision", own.hub.revision);
-  file.add_path("cache-dir", own.hub.cache);
   file.add_number("weight-decay", own.weight_decay);
   file.add_number("warmup", static_cast<std::int64_t>(own.warmup));
-  file.add_number("adam-beta1", own.beta1);
-  file.add_number("adam-beta2", own.beta2);
-  file.add_number("adam-eps", own.eps);
+  file.add_number("adam-beta1", own.adam_beta1);
+  file.add_number("adam-beta2", own.adam_beta2);
+  file.add_number("adam-eps", own.adam_eps);
   file.add_number("clip-norm", own.clip_norm);
   file.add_number("freeze-layers", own.freeze_layers);
   file.add_text("best-metric", own.best_metric);
@@ -124,7 +123,7 @@ std::map<std::string, std::string> fixed_settings(const TextSettings& settings, 
                                                   const TextEncoderConfig& config) {
   const TextTrainOptions& own = settings.own;
   return {{"labels", listed(labels)},
-          {"revision", own.hub.revision},
+          {"revision", settings.run.hub.revision},
           {"freeze_layers", own.freeze_layers ? std::to_string(*own.freeze_layers) : "none"},
           {"best_metric", own.best_metric},
           // What the shapes of the weights do not show.

@@ -30,7 +30,7 @@ void fit_to_data(TextSettings& settings, const TextData& data, const TextScoring
 /// Settles the length, and checks the layers to freeze.
 void fit_to_model(TextSettings& settings, const TextEncoderConfig& config);
 
-TextDataPaths paths_of(const TextSettings& settings);
+DataPaths paths_of(const TextSettings& settings);
 /// As `TrainingJob::own_settings`.
 SettingsFile own_settings_file(const TextSettings& settings);
 /// As `TrainingJob::fixed_settings`.

@@ -28,7 +28,7 @@ std::int64_t held_out_of(std::int64_t images, const TrainSettings& settings, std
 
 TrainingImages::TrainingImages(TrainSettings settings, const ImageTrainOptions& options)
     : settings_(std::move(settings)), val_share_(options.network.val_share), labels_(options.labels) {
-  if (holds_pictures(settings_.data)) {
+  if (holds_image_files(settings_.data)) {
     const ImageFolderData data = load_image_folder(paths_of(settings_, val_share_), {.labels = labels_});
     files_ = splits_for_training(data, settings_, val_share_.has_value());
     labels_ = data.labels;
@@ -58,8 +58,8 @@ std::optional<Shape> TrainingImages::shape() const {
   return are_alike ? std::optional{Shape{3, size.height, size.width}} : std::nullopt;
 }
 
-std::optional<Shape> TrainingImages::picture_shape() const {
-  return idx_ ? item_shape(as_pictures(idx_->data.images.slice(0, 0, 1), idx_->name)) : shape();
+std::optional<Shape> TrainingImages::chw_shape() const {
+  return idx_ ? item_shape(as_u8_images(idx_->data.images.slice(0, 0, 1), idx_->name)) : shape();
 }
 
 /// Without a validation split, a share of the training split is held out.
@@ -94,7 +94,7 @@ std::pair<Dataset, Dataset> TrainingImages::datasets_for(const ImageModel& model
 }
 
 DataCheck TrainingImages::check(const TrainSettings& settings, const ImageTrainOptions& options) {
-  const ImageDataPaths paths = paths_of(settings, options.network.val_share);
+  const DataPaths paths = paths_of(settings, options.network.val_share);
   DataCheck found;
   const auto attempt = [&](const fs::path& source, const auto& look) {
     try {
@@ -104,9 +104,9 @@ DataCheck TrainingImages::check(const TrainSettings& settings, const ImageTrainO
       if (is_new) found.problems.push_back({.file = source, .cause = error.what()});
     }
   };
-  bool are_pictures = false;
-  attempt(settings.data, [&] { are_pictures = holds_pictures(settings.data); });
-  if (are_pictures) return check_of(check_image_folder(paths, {.labels = options.labels}));
+  bool are_image_files = false;
+  attempt(settings.data, [&] { are_image_files = holds_image_files(settings.data); });
+  if (are_image_files) return check_of(check_image_folder(paths, {.labels = options.labels}));
 
   std::optional<ImageModel> model;
   attempt(settings.data, [&] {

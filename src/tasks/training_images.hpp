@@ -12,10 +12,10 @@
 
 namespace renshu::tasks {
 
-/// The data of an image classifier's training: IDX files, or folders of pictures.
+/// The data of an image classifier's training: IDX files, or folders of images.
 class TrainingImages {
  public:
-  /// Reads and checks the training split, and of pictures the validation split too.
+  /// Reads and checks the training split, and of images the validation split too.
   TrainingImages(TrainSettings settings, const ImageTrainOptions& options);
   /// As `check_image_classification`.
   static DataCheck check(const TrainSettings& settings, const ImageTrainOptions& options);
@@ -23,10 +23,10 @@ class TrainingImages {
   bool are_files() const noexcept { return !idx_; }
   /// The classes that the data has, or was said to have.
   std::vector<std::string> labels() const;
-  /// The shape of IDX images as they are stored, or [3, height, width] of pictures that all have one size.
+  /// The shape of IDX images as they are stored, or [3, height, width] of images that all have one size.
   std::optional<Shape> shape() const;
   /// That as [channels, height, width].
-  std::optional<Shape> picture_shape() const;
+  std::optional<Shape> chw_shape() const;
 
   /// The training and the validation data, as `model` takes them. Only the former is augmented.
   std::pair<Dataset, Dataset> datasets_for(const ImageModel& model,

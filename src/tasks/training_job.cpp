@@ -5,7 +5,6 @@
 #include <limits>
 
 #include <renshu/backend/hardware.hpp>
-#include <renshu/core/activity.hpp>
 #include <renshu/core/error.hpp>
 #include <renshu/core/interruption.hpp>
 #include <renshu/core/threads.hpp>
@@ -21,6 +20,8 @@
 #include <renshu/train/trainer.hpp>
 #include <renshu/vision/network_config.hpp>
 
+#include "backend/front/device_choice.hpp"
+#include "core/front/activity.hpp"
 #include "tasks/best_model.hpp"
 #include "tasks/disk_room.hpp"
 #include "tasks/format.hpp"
@@ -252,6 +253,12 @@ void refuse_unknown_model(Task task, const std::filesystem::path& model) {
                                   model.filename().string(), model.string(), fmt::join(names, ", "))};
 }
 
+Iterator training_batches(const TrainSettings& settings, Dataset examples, IteratorOptions own) {
+  own.batch_size = settings.batch_size.value_or(0);
+  own.micro_batch_size = settings.micro_batch_size;
+  return Iterator{std::move(examples), std::move(own)};
+}
+
 UpdaterOptions updater_options(const TrainSettings& settings, LossFunction loss) {
   return {.loss = std::move(loss),
           .accumulation = settings.accumulation.value_or(1),
@@ -262,6 +269,8 @@ UpdaterOptions updater_options(const TrainSettings& settings, LossFunction loss)
 
 TrainingJob prepare_job(const TrainSettings& settings, std::vector<std::string> sources,
                         const std::function<TrainingJob()>& make) {
+  RunFolder::check(settings);
+  for (const std::string& source : sources) RunFolder::check_survives(settings, source);
   sources.push_back(settings.model);
   if (std::ranges::none_of(sources, is_hub_id)) return make();
   if (!settings.ranks.is_lead()) settings.ranks.barrier();

@@ -20,17 +20,21 @@ double examples_per_step(const TrainSettings& settings);
 /// The updates in a run whose length and batch size are settled.
 std::int64_t total_steps(const TrainSettings& settings, std::int64_t examples);
 
-/// How many threads decode pictures ahead. Each computes alone and sleeps once it is ahead, so while the step is the
+/// How many threads decode images ahead. Each computes alone and sleeps once it is ahead, so while the step is the
 /// slower only one is ever at work, and while they are, the step's threads rest. A budget of one thread allows none.
 int loader_threads();
 
 /// Throws the error for a `--model` that is neither built in, nor a path, nor a Hub id.
 [[noreturn]] void refuse_unknown_model(Task task, const std::filesystem::path& model);
 
+/// The batches of a training: `own`, with the sizes that the settings give.
+Iterator training_batches(const TrainSettings& settings, Dataset examples, IteratorOptions own);
+
 /// What every task's updater is told.
 UpdaterOptions updater_options(const TrainSettings& settings, LossFunction loss = {});
 
-/// Calls `make`. If the model or one of `sources` is on the Hub the lead goes first, so that it is the one to download.
+/// Checks that the run may have its folder and would not remove one of `sources`, and calls `make`. If the model or one
+/// of those is on the Hub the lead goes first, so that it is the one to download.
 TrainingJob prepare_job(const TrainSettings& settings, std::vector<std::string> sources,
                         const std::function<TrainingJob()>& make);
 

@@ -5,6 +5,7 @@
 #include <renshu/core/interruption.hpp>
 #include <renshu/train/extensions/snapshot.hpp>
 
+#include "core/front/folders.hpp"
 #include "tasks/best_model.hpp"
 #include "tasks/messages.hpp"
 #include "tasks/model_lookup.hpp"

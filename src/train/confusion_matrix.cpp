@@ -30,8 +30,8 @@ double share(std::int64_t part, std::int64_t whole) {
 
 }  // namespace
 
-ConfusionMatrix::ConfusionMatrix(std::int64_t classes, std::optional<std::int64_t> ignore_index)
-    : classes_(classes), ignore_index_(ignore_index) {
+ConfusionMatrix::ConfusionMatrix(std::int64_t classes, std::optional<std::int64_t> ignore_label)
+    : classes_(classes), ignore_label_(ignore_label) {
   if (classes < 1 || classes > most_classes) {
     fail<ArgumentError>("a confusion matrix needs from 1 to {} classes, but got {}", most_classes, classes);
   }
@@ -55,7 +55,7 @@ void ConfusionMatrix::add(const Tensor& predictions, const Tensor& labels) {
   const Tensor host_predictions = on_host(predictions);
   const Tensor host_labels = on_host(labels);
   const auto for_each_pair = [predicted = host_predictions.values<std::int64_t>(),
-                              truth = host_labels.values<std::int64_t>(), ignored = ignore_index_](const auto& visit) {
+                              truth = host_labels.values<std::int64_t>(), ignored = ignore_label_](const auto& visit) {
     for (std::size_t i = 0; i < truth.size(); ++i) {
       if (truth[i] != ignored) visit(truth[i], predicted[i]);
     }

@@ -9,6 +9,7 @@
 #include "backend/cards.hpp"
 #include "backend/host_budget.hpp"
 #include "core/format.hpp"
+#include "core/front/bytes.hpp"
 #include "core/geometry.hpp"
 #include "train/rehearsal.hpp"
 #include "train/stand_ins.hpp"

@@ -51,12 +51,12 @@ Tensor hard_pixels(const Tensor& logits, const Tensor& masks, CrossEntropyOption
   options.reduction = Reduction::none;
   const Tensor losses = resized_cross_entropy(logits, masks, options, enlarging);
   if (backend::is_card(losses.device()) && losses.numel() > 0) {
-    const Tensor count = ceil(share * cross_entropy_count(masks, {.ignore_index = ignored_pixel}));
+    const Tensor count = ceil(share * cross_entropy_count(masks, {.ignore_label = ignored_pixel}));
     return where(losses < threshold_on_card(losses, count), ignored_pixel, masks);
   }
   double threshold = 0;
   if (losses.device() != Device::meta()) {
-    const double labelled = cross_entropy_count(masks, {.ignore_index = ignored_pixel}).item();
+    const double labelled = cross_entropy_count(masks, {.ignore_label = ignored_pixel}).item();
     threshold = threshold_for(losses, static_cast<std::int64_t>(std::ceil(share * labelled)));
   }
   return where(losses < threshold, ignored_pixel, masks);
@@ -72,7 +72,7 @@ Loss pixel_loss(const Tensor& logits, const Tensor& masks, const PixelLossOption
   }
   const CrossEntropyOptions summing{
       .class_weights = options.class_weights.defined() ? options.class_weights.to(logits.device()) : Tensor{},
-      .ignore_index = ignored_pixel,
+      .ignore_label = ignored_pixel,
       .reduction = Reduction::sum};
   const Tensor counted = options.hard_share < 1 ? hard_pixels(logits, masks, summing, options.hard_share) : masks;
   return {resized_cross_entropy(logits, counted, summing, enlarging), cross_entropy_count(counted, summing)};

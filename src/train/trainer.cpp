@@ -11,6 +11,7 @@
 
 #include "core/activity_record.hpp"
 #include "core/format.hpp"
+#include "core/front/folders.hpp"
 #include "core/interruption_state.hpp"
 #include "core/random_state.hpp"
 #include "distributed/communicator_state.hpp"

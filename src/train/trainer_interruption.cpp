@@ -1,11 +1,11 @@
 #include <algorithm>
 #include <utility>
 
-#include <renshu/core/activity.hpp>
 #include <renshu/core/interruption.hpp>
 #include <renshu/train/extensions/snapshot.hpp>
 
 #include "core/format.hpp"
+#include "core/front/activity.hpp"
 #include "core/interruption_state.hpp"
 #include "train/non_finite.hpp"
 #include "train/trainer_state.hpp"

@@ -132,8 +132,8 @@ Trigger max_value(std::string key, Trigger check) {
 Trigger min_value(std::string key, Trigger check) { return best_value(std::move(key), std::less{}, std::move(check)); }
 
 Trigger early_stopping(EarlyStoppingOptions options) {
-  const bool maximize = options.maximize.value_or(options.monitor.find("accuracy") != std::string::npos);
-  Monitor monitor{std::move(options.monitor), maximize ? IsBetter{std::greater{}} : IsBetter{std::less{}},
+  const bool maximize = options.maximize.value_or(options.key.find("accuracy") != std::string::npos);
+  Monitor monitor{std::move(options.key), maximize ? IsBetter{std::greater{}} : IsBetter{std::less{}},
                   std::move(options.check)};
   return Trigger{OutOfPatience{std::move(monitor), options.patience}} || std::move(options.limit);
 }

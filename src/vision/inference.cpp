@@ -32,7 +32,7 @@ constexpr double least_scale = 1.0 / 64;
 constexpr double most_scale = 8;
 constexpr double least_probability = 1e-30;
 
-void check(const Tensor& image, const InferenceOptions& options) {
+void check(const Tensor& image, const SegmentImageOptions& options) {
   if (image.rank() != 3 || image.numel() == 0 || (image.size(0) != 1 && image.size(0) != 3)) {
     fail<ShapeError>("an image to segment must be [3, height, width] or [1, height, width], but is {}", image.shape());
   }
@@ -60,7 +60,7 @@ std::int64_t scaled(std::int64_t length, double scale) {
 /// Cuts an image into cores, each of which the network sees in a window with some context around it.
 class Tiling {
  public:
-  Tiling(Size2d image, const InferenceOptions& options)
+  Tiling(Size2d image, const SegmentImageOptions& options)
       : image_(image), scale_(std::ranges::max(options.scales)), alignment_(options.alignment), tile_(options.tile) {}
 
   std::int64_t tile() const { return tile_; }
@@ -155,7 +155,7 @@ Tensor full_logits(const PixelNetwork& network, const Tensor& x, std::int64_t al
 
 /// The logits of `core`, which is given within `window`.
 Tensor core_logits(const PixelNetwork& network, const Tensor& window, const ImageRegion& core,
-                   const InferenceOptions& options) {
+                   const SegmentImageOptions& options) {
   const Tensor x = normalized(window, options.statistics);
   const Size2d size = size_of(x);
   const auto pass = [&](double scale, bool is_mirrored) {
@@ -185,7 +185,7 @@ Tensor crop(const Tensor& pixels, const ImageRegion& region) {
       .slice(-1, region.left, region.left + region.size.width);
 }
 
-std::int64_t visit_pixel_logits(const PixelNetwork& network, const Tensor& image, const InferenceOptions& options,
+std::int64_t visit_pixel_logits(const PixelNetwork& network, const Tensor& image, const SegmentImageOptions& options,
                                 const std::function<void(const ImageRegion&, const Tensor&)>& visit) {
   check(image, options);
   const NoGrad no_grad;
@@ -216,7 +216,7 @@ std::int64_t visit_pixel_logits(const PixelNetwork& network, const Tensor& image
   return tiling.tile();
 }
 
-Tensor segment_image(const PixelNetwork& network, const Tensor& image, const InferenceOptions& options) {
+Tensor segment_image(const PixelNetwork& network, const Tensor& image, const SegmentImageOptions& options) {
   check(image, options);
   const Tensor mask = empty({image.size(1), image.size(2)}, DType::u8, Device::cpu());
   visit_pixel_logits(network, image, options, [&](const ImageRegion& region, const Tensor& logits) {

@@ -2,6 +2,7 @@
 #include <renshu/core/threads.hpp>
 
 #include "backend/host_budget.hpp"
+#include "core/front/bytes.hpp"
 #include "support/matchers.hpp"
 #include "support/memory.hpp"
 

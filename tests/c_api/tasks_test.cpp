@@ -9,7 +9,7 @@
 #include "support/files.hpp"
 #include "support/idx_folder.hpp"
 #include "support/scoped_variable.hpp"
-#include "support/toy_pictures.hpp"
+#include "support/toy_image_files.hpp"
 #include "support/toy_texts.hpp"
 
 namespace renshu::testing {

@@ -6,7 +6,7 @@
 #include "cli/program.hpp"
 #include "support/idx_folder.hpp"
 #include "support/matchers.hpp"
-#include "support/toy_pictures.hpp"
+#include "support/toy_image_files.hpp"
 #include "support/toy_texts.hpp"
 
 namespace renshu::testing {

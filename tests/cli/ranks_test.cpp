@@ -11,7 +11,7 @@
 #include <renshu/train/extensions/snapshot.hpp>
 
 #include "cli/program.hpp"
-#include "support/toy_pictures.hpp"
+#include "support/toy_image_files.hpp"
 
 namespace renshu::testing {
 namespace {

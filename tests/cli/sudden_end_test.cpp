@@ -10,6 +10,8 @@
 #include <renshu/core/interruption.hpp>
 
 #include "cli/faulty_run.hpp"
+#include "core/front/folders.hpp"
+#include "core/front/signal_name.hpp"
 #include "support/idx_folder.hpp"
 
 namespace renshu::testing {

@@ -3,6 +3,7 @@
 #include <renshu/core/files.hpp>
 
 #include "core/file_size_limit.hpp"
+#include "core/front/folders.hpp"
 #include "support/files.hpp"
 #include "support/matchers.hpp"
 

@@ -10,6 +10,7 @@
 
 #include "core/atomic_file.hpp"
 #include "core/file_size_limit.hpp"
+#include "core/front/folders.hpp"
 #include "core/input_file.hpp"
 #include "core/staging_folder.hpp"
 #include "support/matchers.hpp"

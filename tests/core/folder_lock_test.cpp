@@ -12,6 +12,7 @@
 
 #include <renshu/core/files.hpp>
 
+#include "core/front/folders.hpp"
 #include "core/lock_file.hpp"
 #include "support/files.hpp"
 #include "support/matchers.hpp"

@@ -2,6 +2,7 @@
 #include <renshu/data/mnist.hpp>
 #include <renshu/tensor/creation.hpp>
 
+#include "core/front/folders.hpp"
 #include "support/files.hpp"
 #include "support/matchers.hpp"
 

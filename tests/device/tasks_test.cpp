@@ -9,7 +9,7 @@
 #include "support/files.hpp"
 #include "support/idx_folder.hpp"
 #include "support/scoped_variable.hpp"
-#include "support/toy_pictures.hpp"
+#include "support/toy_image_files.hpp"
 #include "support/toy_texts.hpp"
 
 namespace renshu::testing {
@@ -65,7 +65,8 @@ class TaskOnCard : public OnCard, public ::testing::WithParamInterface<Task> {
 
   Evaluation evaluate(const std::string& out, Device device) const {
     const std::string model = scratch / out;
-    if (GetParam() == Task::image_classification) return ImageClassifier{model, device}.evaluate(settings.data);
+    if (GetParam() == Task::image_classification)
+      return ImageClassifier{model, {.device = device}}.evaluate(settings.data);
     if (GetParam() == Task::segmentation) return Segmenter{model, {.device = device}}.evaluate(settings.data);
     return TextClassifier{model, {.device = device}}.evaluate(settings.data);
   }

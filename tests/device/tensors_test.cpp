@@ -92,7 +92,7 @@ TEST_F(OnCard, IndicesFromTheCardDoNoHarmAndAreRefusedAtTheNextRead) {
   EXPECT_EQ(sum(rows).item(), 8);
 
   const Tensor labels = tensor({1, 255, 1}).to(DType::u8).to(card);
-  cross_entropy(table, labels.clone(), {.ignore_index = 255});
+  cross_entropy(table, labels.clone(), {.ignore_label = 255});
   synchronize(card);
   cross_entropy(table, labels.clone());
   EXPECT_TRUE(throws<IndexError>([&] { synchronize(card); }, {"cross_entropy: label 255 at position [1]"}));

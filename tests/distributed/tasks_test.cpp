@@ -11,7 +11,7 @@
 #include <renshu/vision/image.hpp>
 
 #include "distributed/on_ranks.hpp"
-#include "support/toy_pictures.hpp"
+#include "support/toy_image_files.hpp"
 #include "support/toy_texts.hpp"
 
 namespace renshu::testing {

@@ -28,6 +28,8 @@
 #include <renshu/core/files.hpp>
 #include <renshu/core/interruption.hpp>
 
+#include "core/front/folders.hpp"
+
 namespace {
 
 namespace fs = std::filesystem;

@@ -74,7 +74,7 @@ class Export : public ::testing::Test {
 
   /// Exports `body` with every axis free, and compares the file with it at other shapes.
   void expect_free(const Body& body, const Shape& example, const std::vector<Shape>& others) const {
-    ExportOptions options{.dynamic_axes = {}};
+    ExportOnnxOptions options{.dynamic_axes = {}};
     for (int axis = 0; axis < example.rank(); ++axis) {
       if (others[0][axis] != example[axis]) options.dynamic_axes.push_back({axis, "axis" + std::to_string(axis)});
     }
@@ -88,7 +88,7 @@ class Export : public ::testing::Test {
 
   /// Also checks that the file that was there is untouched, and alone.
   ::testing::AssertionResult is_refused(const Body& body, const std::vector<std::string>& words,
-                                        const ExportOptions& options = {}) const {
+                                        const ExportOnnxOptions& options = {}) const {
     write_file(file, "older");
     auto result =
         throws<ArgumentError>([&] { export_onnx(make<BodyOwner>(body), randn({2, 6}), file, options); }, words);
@@ -99,7 +99,7 @@ class Export : public ::testing::Test {
 
   ScratchFolder folder;
   std::filesystem::path file = folder / "model.onnx";
-  ExportOptions free_length{.dynamic_axes = {{1, "length"}}};
+  ExportOnnxOptions free_length{.dynamic_axes = {{1, "length"}}};
 };
 
 TEST_F(Export, WritesACleanGraphOfTheEvaluationMode) {
@@ -138,7 +138,7 @@ TEST_F(Export, NamesSeveralInputsAndOutputs) {
   const Example results = Session{file}.run(other);
   for (int i = 0; i < 4; ++i) EXPECT_TRUE(near(results[i], forward(other)[i]));
 
-  const auto exported_with = [&](const ExportOptions& options) {
+  const auto exported_with = [&](const ExportOnnxOptions& options) {
     return [=, this] { export_onnx(make<Module>(), forward, example, file, options); };
   };
   EXPECT_TRUE(throws<ArgumentError>(exported_with({}), {"'batch' has size 2, but 3 in 'gain'"}));
@@ -179,8 +179,8 @@ TEST_F(Export, KeepsSamePaddingForEverySize) {
     expect_free([&](const Tensor& x) { return max_pool2d(x, {3, 2}, pooling) + avg_pool2d(x, {3, 2}, pooling); },
                 {1, 2, 8, 8}, others);
     for (const std::int64_t dilation : {1, 2}) {
-      const ConvOptions options{.stride = stride, .padding = Padding::same(), .dilation = dilation};
-      const ConvTransposeOptions back{.stride = stride, .padding = Padding::same(), .dilation = dilation};
+      const Conv2dOpOptions options{.stride = stride, .padding = Padding::same(), .dilation = dilation};
+      const ConvTranspose2dOpOptions back{.stride = stride, .padding = Padding::same(), .dilation = dilation};
       expect_free([&](const Tensor& x) { return conv_transpose2d(conv2d(x, weight, {}, options), weight, {}, back); },
                   {1, 2, 8, 8}, others);
     }
@@ -321,7 +321,7 @@ TEST_F(Export, ChecksTheFileAtSmallerSizes) {
 }
 
 TEST_F(Export, SplicesAGraphWithItsFreeAxes) {
-  const ExportOptions options{.dynamic_axes = {{0, "batch"}, {2, "height"}, {3, "width"}}};
+  const ExportOnnxOptions options{.dynamic_axes = {{0, "batch"}, {2, "height"}, {3, "width"}}};
   export_onnx(make<ExportedCnn>(), randn({1, 3, 8, 8}), file, options);
   struct Tuned : Layer {
     explicit Tuned(const std::filesystem::path& path) : body(add<Graph>("body", path)) {}

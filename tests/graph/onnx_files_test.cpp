@@ -7,6 +7,7 @@
 #include <renshu/graph/session.hpp>
 #include <renshu/tensor/creation.hpp>
 
+#include "core/front/folders.hpp"
 #include "graph/load.hpp"
 #include "graph/onnx/draft.hpp"
 #include "graph/onnx/element_types.hpp"

@@ -5,6 +5,7 @@
 #include <renshu/core/interruption.hpp>
 
 #include "core/file_size_limit.hpp"
+#include "core/front/folders.hpp"
 #include "core/waiting_lock.hpp"
 #include "io/hub/repository.hpp"
 #include "io/mock_hub.hpp"

@@ -37,7 +37,7 @@ class Model : public ::testing::Test {
   void set(const char* name, const std::string& value) { variables.emplace_back(name, value); }
   detail::HubSettings settings_after(const char* name, const std::string& value) {
     set(name, value);
-    return detail::read_hub_settings({.progress = true});
+    return detail::read_hub_settings({.show_progress = true});
   }
   Paths weights() const { return ModelFiles{folder.path()}.weight_files(); }
 
@@ -101,7 +101,7 @@ TEST_F(Model, ComesFromTheHubIfThereIsNoSuchFolder) {
 
 TEST_F(Model, DownloadsShardsButNotForeignWeights) {
   hub.files = {{"tf_model.h5", MockHub::large}};
-  const ModelFiles foreign{MockHub::id, {.cache = folder / "other"}};
+  const ModelFiles foreign{MockHub::id, {.cache_dir = folder / "other"}};
   EXPECT_TRUE(throws<InputError>([&] { foreign.weight_files(); }, {"only for TensorFlow"}));
   EXPECT_TRUE(hub.requests("GET ").empty());
 

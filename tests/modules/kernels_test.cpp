@@ -100,14 +100,14 @@ TEST_F(CardKernels, NormalizeABatchWithALargeMean) {
 }
 
 TEST_F(CardKernels, ConvolveWithAnyPaddingInEachPrecision) {
-  const std::vector<ConvOptions> forms{{.stride = 2, .padding = Padding::same()},
-                                       {.stride = {3, 1}, .padding = {2, 0, 0, 3}, .dilation = {1, 2}, .groups = 2},
-                                       {.padding = 5},
-                                       {.stride = 30, .padding = 4},
-                                       {.stride = 2, .padding = 1, .groups = 4}};
+  const std::vector<Conv2dOpOptions> forms{{.stride = 2, .padding = Padding::same()},
+                                           {.stride = {3, 1}, .padding = {2, 0, 0, 3}, .dilation = {1, 2}, .groups = 2},
+                                           {.padding = 5},
+                                           {.stride = 30, .padding = 4},
+                                           {.stride = 2, .padding = 1, .groups = 4}};
   for (const Precision precision : {Precision::f32, Precision::bf16, Precision::fp16}) {
     const PrecisionScope scope{precision};
-    for (const ConvOptions& form : forms) {
+    for (const Conv2dOpOptions& form : forms) {
       SCOPED_TRACE(std::string{to_string(precision)} + ", form " + std::to_string(&form - forms.data()));
       expect_as_on_cpu([&](const Tensors& x) { return conv2d(x[0], x[1], x[2], form); },
                        {randn({2, 8, 10, 12}), randn({12, 8 / form.groups, 3, 4}), randn({12})});
@@ -117,7 +117,7 @@ TEST_F(CardKernels, ConvolveWithAnyPaddingInEachPrecision) {
 }
 
 TEST_F(CardKernels, NormalizeAsTheyConvolve) {
-  const auto convolve = [](const ConvOptions& form) {
+  const auto convolve = [](const Conv2dOpOptions& form) {
     return [form](const Tensors& x) {
       return normalized_conv2d(x[0], {x[2], x[3]}, {.training = true, .activation = Activation::relu6}, x[1], form);
     };

@@ -152,7 +152,7 @@ TEST(Analysis, WarmsUpAndThenTimesWhatAnOpTakes) {
     std::this_thread::sleep_for(std::chrono::milliseconds{2});  // sleeps at least this long on any machine
     return op.finish(x);
   });
-  const Analysis analysis = analyze(model, [&] { return (*model)(ones({1})); }, {.warm_up = 3, .steps = 2});
+  const Analysis analysis = analyze(model, [&] { return (*model)(ones({1})); }, {.warmup = 3, .steps = 2});
   EXPECT_EQ(calls, 5);
   EXPECT_EQ(analysis.steps, 2);
   EXPECT_GE(part(analysis, "0").forward.seconds, 0.002);
@@ -197,7 +197,7 @@ TEST(Analysis, AlignsItsTableWithJapaneseNames) {
 
 TEST(Analysis, RefusesSenselessOptions) {
   EXPECT_TRUE(throws<ArgumentError>([] { analysis_of(make<Encoder>(), {.depth = -1}); }, {"depth", "-1"}));
-  EXPECT_TRUE(throws<ArgumentError>([] { analysis_of(make<Encoder>(), {.warm_up = -1}); }, {"warm-up"}));
+  EXPECT_TRUE(throws<ArgumentError>([] { analysis_of(make<Encoder>(), {.warmup = -1}); }, {"warm-up"}));
   EXPECT_TRUE(throws<ArgumentError>([] { analysis_of(make<Encoder>(), {.steps = 0}); }, {"steps"}));
   EXPECT_TRUE(throws<ArgumentError>([] { analysis_of(nullptr, {}); }, {"null"}));
   EXPECT_TRUE(throws<ArgumentError>([] { analyze(make<Encoder>(), {}); }, {"function"}));

@@ -62,7 +62,7 @@ TEST_F(Profiling, TracesOpsUnderTheirModules) {
 }
 
 TEST_F(Profiling, BoundsTheTraceButCountsEveryStep) {
-  Profiler profiler{model, {.warm_up = 0, .traced_ops = 8}};
+  Profiler profiler{model, {.warmup = 0, .traced_ops = 8}};
   run(profiler, 100);
   const CapturedLog log;
   EXPECT_EQ(traced_ops(profiler).size(), 8);
@@ -80,7 +80,7 @@ TEST_F(Profiling, WatchesNothingOutsideItsMeasuredSteps) {
 }
 
 TEST_F(Profiling, BillsAGradientThatRunsStepsLater) {
-  Profiler profiler{model, {.warm_up = 0}};
+  Profiler profiler{model, {.warmup = 0}};
   Tensor loss;
   profiler.step([&] {
     loss = sum((*model)(x));

@@ -107,7 +107,7 @@ TEST_F(Weights, StrictLoadingWarnsOfWhatLenientLoadingOnlyLists) {
 
   bundle.tensors.erase("l2.bias");
   save_safetensors(path, bundle);
-  const LoadResult result = load_weights(model, path, {.strict = false});
+  const LoadWeightsResult result = load_weights(model, path, {.strict = false});
   EXPECT_THAT(result.missing, ElementsAre("l2.bias"));
   EXPECT_THAT(result.unused, ElementsAre("extra"));
 }

@@ -105,7 +105,7 @@ TEST_F(OpErrors, AttentionMasks) {
 TEST_F(OpErrors, CrossEntropy) {
   const std::string op = "cross_entropy: ";
   EXPECT_TRUE(throws<IndexError>([&] { cross_entropy(x, tensor({0, 3})); }, {op, "label 3", "[1]", "below 3"}));
-  EXPECT_TRUE(throws<IndexError>([&] { cross_entropy(x, tensor({-1, 255}), {.ignore_index = 255}); },
+  EXPECT_TRUE(throws<IndexError>([&] { cross_entropy(x, tensor({-1, 255}), {.ignore_label = 255}); },
                                  {op, "label -1", "ignored 255"}));
   EXPECT_TRUE(throws<DTypeError>([&] { cross_entropy(x, ones({2})); }, {op, "label", "f32 [2]"}));
   EXPECT_TRUE(throws<ShapeError>([&] { cross_entropy(x, labels.unsqueeze(1)); }, {op, "[2, 3]", "[2]", "[2, 1]"}));

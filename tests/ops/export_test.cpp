@@ -30,7 +30,7 @@ Example as_example(const Tensors& tensors) { return Example{std::vector<Field>(t
 
 /// Exports a case at the trial's sizes with the axes of `letters` free, and checks the file at other sizes of those.
 void export_case(const OpCase& op, Trial trial, std::string_view letters) {
-  ExportOptions options{.dynamic_axes = {}};
+  ExportOnnxOptions options{.dynamic_axes = {}};
   for (const Input& input : op.inputs) {
     const std::string name = options.input_names.emplace_back("x" + std::to_string(options.input_names.size()));
     for (int axis = 0; axis < std::ssize(input.axes); ++axis) {

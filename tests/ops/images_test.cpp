@@ -30,7 +30,7 @@ Tensor pattern(const Shape& shape, std::int64_t salt, DType dtype) {
 
 Size2d size_from(const json& pair) { return {pair[0].get<std::int64_t>(), pair[1].get<std::int64_t>()}; }
 
-ConvOptions windows_from(const json& entry) {
+Conv2dOpOptions windows_from(const json& entry) {
   const json& sides = entry["padding"];
   return {size_from(entry["stride"]),
           sides.is_string() ? Padding::same() : Padding{sides[0], sides[1], sides[2], sides[3]},
@@ -47,7 +47,7 @@ Tensors run_norm(const json& entry, const Tensors& in) {
   const BatchNormTensors norm{in[1], in[2], pattern(vector, 20, in[0].dtype()) / 4,
                               pattern(vector, 21, in[0].dtype()) + 4.5};
   const bool is_alone = entry["op"] == "batch_norm";
-  const BatchNormOptions options{entry["training"], 0.25, 1e-3, activation_from(entry), is_alone ? in[3] : Tensor{}};
+  const BatchNormOpOptions options{entry["training"], 0.25, 1e-3, activation_from(entry), is_alone ? in[3] : Tensor{}};
   return {
       is_alone ? batch_norm(in[0], norm, options) : normalized_conv2d(in[0], norm, options, in[3], windows_from(entry)),
       norm.running_mean, norm.running_var};
@@ -72,7 +72,7 @@ Tensor run_resizing(const json& entry, const Tensor& x) {
 Tensors run(const json& entry, Tensors in) {
   in.resize(4);
   const std::string op = entry["op"];
-  const ConvOptions windows = windows_from(entry);
+  const Conv2dOpOptions windows = windows_from(entry);
   if (op == "conv2d") return {activated_conv2d(in[0], in[1], in[2], windows, activation_from(entry), in[3])};
   if (op == "conv_transpose2d") {
     return {conv_transpose2d(
@@ -120,7 +120,8 @@ TEST(ImageOps, AgreeWithPyTorchOnValuesAndGradients) {
 Tensor whole_numbers(const Shape& shape) { return randint(-2, 3, shape).to(DType::f32); }
 
 /// The output and both gradients.
-Tensors convolve_by_loops(const Tensor& images, const Tensor& weight, const Tensor& grad, const ConvOptions& options) {
+Tensors convolve_by_loops(const Tensor& images, const Tensor& weight, const Tensor& grad,
+                          const Conv2dOpOptions& options) {
   const auto last = [](const Tensor& tensor) { return tensor.permute({0, 2, 3, 1}).to_vector(); };
   const std::array given{last(images), last(weight), last(grad)};
   std::array sums{std::vector<float>(given[0].size()), std::vector<float>(given[1].size()),
@@ -159,7 +160,7 @@ Tensors convolve_by_loops(const Tensor& images, const Tensor& weight, const Tens
 }
 
 /// Also through a norm that is a plain ReLU, which the kernels apply as they read.
-void check_convolution(const Shape& image_shape, const Shape& weight_shape, const ConvOptions& options) {
+void check_convolution(const Shape& image_shape, const Shape& weight_shape, const Conv2dOpOptions& options) {
   SCOPED_TRACE(::testing::Message{} << image_shape << " by " << weight_shape);
   const Tensor images = whole_numbers(image_shape);
   const Tensor weight = whole_numbers(weight_shape);
@@ -188,10 +189,10 @@ TEST(Convolution, MatchesPlainLoopsForRandomGeometry) {
     SCOPED_TRACE(trial);
     const bool is_depthwise = trial % 3 == 0;
     const Size2d window{upto(4), upto(4)};
-    const ConvOptions options{.stride = {upto(3), upto(3)},
-                              .padding = {upto(5) - 1, upto(5) - 1, upto(5) - 1, upto(5) - 1},
-                              .dilation = {upto(3), upto(3)},
-                              .groups = is_depthwise ? upto(40) : upto(2)};
+    const Conv2dOpOptions options{.stride = {upto(3), upto(3)},
+                                  .padding = {upto(5) - 1, upto(5) - 1, upto(5) - 1, upto(5) - 1},
+                                  .dilation = {upto(3), upto(3)},
+                                  .groups = is_depthwise ? upto(40) : upto(2)};
     const std::int64_t channels = is_depthwise ? 1 : upto(9);
     check_convolution({upto(3), channels * options.groups, (window.height - 1) * options.dilation.height + upto(14),
                        (window.width - 1) * options.dilation.width + upto(20)},
@@ -246,7 +247,7 @@ TEST(ImageOps, LetNanThrough) {
 
 TEST(ResizedCrossEntropy, IsZeroWhereAllIsIgnored) {
   const Tensor logits = randn({1, 3, 2, 2}).requires_grad(true);
-  const Tensor loss = resized_cross_entropy(logits, full({1, 9, 9}, 255, DType::u8), {.ignore_index = 255});
+  const Tensor loss = resized_cross_entropy(logits, full({1, 9, 9}, 255, DType::u8), {.ignore_label = 255});
   loss.backward();
   EXPECT_EQ(loss.item(), 0);
   EXPECT_TRUE(near(logits.grad(), zeros_like(logits), 0));

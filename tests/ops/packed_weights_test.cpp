@@ -44,7 +44,7 @@ class PackedWeights : public ::testing::Test {
 
   /// Checks one convolution, with a random epilogue, against f64. Returns the size of the largest form that it kept, in
   /// weights.
-  double check(const Shape& images, std::int64_t filters, Size2d window, const ConvOptions& options) {
+  double check(const Shape& images, std::int64_t filters, Size2d window, const Conv2dOpOptions& options) {
     const Shape shape{filters, images[1] / options.groups, window.height, window.width};
     SCOPED_TRACE(::testing::Message() << images << " by " << shape << " in " << options.groups << " groups");
     const Tensor x = randn(images);
@@ -73,7 +73,7 @@ TEST_F(PackedWeights, ServeEveryWindowAndGrouping) {
     const bool is_depthwise = round % 4 == 0;
     const std::int64_t groups = is_depthwise ? draw(1, 40) : std::max<std::int64_t>(draw(-2, 3), 1);
     const Size2d window{draw(1, 4), draw(1, 5)};
-    const ConvOptions options{
+    const Conv2dOpOptions options{
         .stride = {draw(1, 3), draw(1, 2)},
         .padding = round % 5 == 0 ? Padding::same() : Padding{draw(0, 4), draw(0, 6), draw(0, 4), draw(0, 6)},
         .dilation = {draw(1, 2), round % 3 == 0 ? draw(2, 3) : 1},

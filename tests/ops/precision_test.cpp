@@ -74,7 +74,7 @@ class MixedPrecision : public ::testing::TestWithParam<Route> {
   };
 
   static Convolved plain_convolution(const Tensor& x, const Tensor& weight, const Tensor& grad,
-                                     const ConvOptions& options) {
+                                     const Conv2dOpOptions& options) {
     const std::vector<double> in = rounded(x);
     const std::vector<double> filters = rounded(weight);
     const std::vector<double> slopes = rounded(grad);
@@ -153,7 +153,7 @@ TEST_P(MixedPrecision, ConvolutionsAndTheirGradientsRoundTheirFactors) {
   struct Case {
     Shape x;
     Shape weight;
-    ConvOptions options;
+    Conv2dOpOptions options;
   };
   // oneDNN convolves the first five itself. The others are unfolded, the first of them for want of a second image.
   const std::vector<Case> cases{{{4, 16, 6, 5}, {18, 16, 3, 3}, {.padding = 1}},

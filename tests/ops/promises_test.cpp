@@ -34,6 +34,16 @@ TEST(Attention, TellsTheLowestNumberFromMinusInfinityInItsMask) {
   EXPECT_TRUE(near(attention(ones({4, 1}), values, values, {.mask = mask}), tensor({{2}, {3}, {4}, {0}})));
 }
 
+TEST(SampleSoftmax, DrawsEachIndexAsOftenAsItsProbabilitySays) {
+  set_seed(1);
+  const Tensor probabilities = tensor({0.0, 0.1, 0.6, 0.3});
+  const Tensor logits = (log(probabilities) + 7).unsqueeze(1).expand({4, 20'000});
+  const Tensor shares = mean(one_hot(sample_softmax(logits, 0), 4), 0);
+  EXPECT_EQ(shares[0].item(), 0);
+  EXPECT_LT(max(abs(shares - probabilities)).item(), 0.012);  // three and a half deviations
+  EXPECT_TRUE(throws<DTypeError>([] { sample_softmax(arange(3)); }, {"sample_softmax"}));
+}
+
 TEST(Clamp, PassesTheGradientAtBothEnds) {
   const Tensor x = tensor({-1.0, 0.0, 1.0, 2.0}).requires_grad(true);
   sum(clamp(x, 0, 1)).backward();
@@ -53,7 +63,7 @@ TEST(Scatter, TakesANumber) {
 
 TEST(CrossEntropy, IsZeroWhenEveryLabelIsIgnored) {
   const Tensor logits = tensor({{1.0, NAN}, {2.0, 3.0}}).requires_grad(true);
-  const Tensor loss = cross_entropy(logits, tensor({255, 255}, DType::u8), {.ignore_index = 255});
+  const Tensor loss = cross_entropy(logits, tensor({255, 255}, DType::u8), {.ignore_label = 255});
   loss.backward();
   EXPECT_EQ(loss.item(), 0);
   EXPECT_TRUE(near(logits.grad(), zeros({2, 2}), 0));
@@ -63,7 +73,7 @@ TEST(CrossEntropy, PassesNanOn) { EXPECT_TRUE(std::isnan(cross_entropy(tensor({{
 
 TEST(CrossEntropy, CountsTheLabelsThatAreNotIgnored) {
   EXPECT_TRUE(same_bits(cross_entropy_count(tensor({0, -1, 2})), tensor(3, DType::f64)));
-  EXPECT_TRUE(same_bits(cross_entropy_count(tensor({0, -1, 2}), {.ignore_index = -1}), tensor(2, DType::f64)));
+  EXPECT_TRUE(same_bits(cross_entropy_count(tensor({0, -1, 2}), {.ignore_label = -1}), tensor(2, DType::f64)));
 }
 
 TEST(Dropout, DropsItsShareWithANewMaskEachCall) {

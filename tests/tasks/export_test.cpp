@@ -56,7 +56,7 @@ TEST_F(ExportModel, TakesTheRunOfAnMlp) {
   EXPECT_EQ(to_string(export_model(settings.out.string(), onnx).info.inputs.at(0)), "pixel_values: f32 [batch, 16]");
   const Tensor images = rand({1, 4, 4});
   EXPECT_TRUE(near(softmax(Session{onnx}.run(images.flatten(1))[0])[0],
-                   tensor(ImageClassifier{settings.out}.predict(images).at(0).probabilities), 1e-5));
+                   tensor(ImageClassifier{settings.out}.predict_all(images).at(0).probabilities), 1e-5));
   EXPECT_EQ(metadata("preprocessing").dump(), R"({"image_shape":[4,4],"mean":[0],"stddev":[1]})");
 
   const std::filesystem::path weights = settings.out / "model" / "model.safetensors";

@@ -4,9 +4,9 @@
 #include <renshu/core/files.hpp>
 #include <renshu/nn/weights.hpp>
 #include <renshu/ops/arithmetic.hpp>
-#include <renshu/tasks/flags.hpp>
 #include <renshu/tensor/creation.hpp>
 
+#include "tasks/front/flags.hpp"
 #include "tasks/toy_run.hpp"
 
 namespace renshu::testing {
@@ -42,18 +42,20 @@ TEST_F(ImageClassification, PredictsFromEveryFormOfPixels) {
   const Tensor bytes = tensor(ToySplit{.count = 4, .seed = 9}.pixels(), Shape{4, 4, 4});
   for (const Tensor& images : {bytes, bytes.flatten(1), bytes.unsqueeze(1), bytes.unsqueeze(-1), bytes.to(DType::i64),
                                bytes.to(DType::f64) / 255}) {
-    EXPECT_THAT(labels_of(classifier.predict(images)), ElementsAre("0", "1", "2", "0")) << images.shape();
+    EXPECT_THAT(labels_of(classifier.predict_all(images)), ElementsAre("0", "1", "2", "0")) << images.shape();
   }
-  const Prediction one = classifier.predict(bytes[2]).at(0);
+  const Prediction one = classifier.predict(bytes[2]);
   EXPECT_EQ(one.label, "2");
   EXPECT_EQ(one.probability, one.probabilities.at(2));
   EXPECT_NEAR(std::accumulate(one.probabilities.begin(), one.probabilities.end(), 0.0), 1, 1e-6);
-  EXPECT_TRUE(classifier.predict(bytes.slice(0, 0, 0)).empty());
+  EXPECT_EQ(classifier.predict(bytes[2].unsqueeze(0)).probabilities, one.probabilities);
+  EXPECT_TRUE(throws<ShapeError>([&] { classifier.predict(bytes); }, {"[4, 4, 4]", "predict_all"}));
+  EXPECT_TRUE(classifier.predict_all(bytes.slice(0, 0, 0)).empty());
 
-  EXPECT_TRUE(
-      throws<InputError>([&] { classifier.predict(bytes.to(DType::f32)); }, {"f32 from", "real numbers from 0 to 1"}));
-  EXPECT_TRUE(throws<InputError>([&] { classifier.predict(full({4, 4}, NAN)); }, {"nan"}));
-  EXPECT_TRUE(throws<InputError>([&] { classifier.predict(bytes.reshape({4, 2, 8})); }, {"[4, 2, 8]", "[4, 4]"}));
+  EXPECT_TRUE(throws<InputError>([&] { classifier.predict_all(bytes.to(DType::f32)); },
+                                 {"f32 from", "real numbers from 0 to 1"}));
+  EXPECT_TRUE(throws<InputError>([&] { classifier.predict_all(full({4, 4}, NAN)); }, {"nan"}));
+  EXPECT_TRUE(throws<InputError>([&] { classifier.predict_all(bytes.reshape({4, 2, 8})); }, {"[4, 2, 8]", "[4, 4]"}));
 }
 
 TEST_F(ImageClassification, FindsSplitsByTheirUsualNames) {
@@ -157,7 +159,7 @@ TEST_F(ImageClassification, ARunIsReadFromItsNewestSoundWeightsAndKeepsItsLabels
   const ImageClassifier fallback{settings.out};
   EXPECT_TRUE(contains(log.text(), {"passing over", "snapshot_iter_6"}));
   EXPECT_EQ(fallback.evaluate(settings.data).metrics, early.metrics);
-  EXPECT_TRUE(throws<InputError>([&] { fallback.predict(zeros({4, 2, 2})); }, {"[4, 2, 2]"}));
+  EXPECT_TRUE(throws<InputError>([&] { fallback.predict_all(zeros({4, 2, 2})); }, {"[4, 2, 2]"}));
 }
 
 TEST_F(ImageClassification, ABatchIsNeverLargerThanTheData) {

@@ -4,7 +4,7 @@
 #include <renshu/vision/image.hpp>
 
 #include "support/scoped_variable.hpp"
-#include "support/toy_pictures.hpp"
+#include "support/toy_image_files.hpp"
 #include "tasks/toy_run.hpp"
 
 namespace renshu::testing {
@@ -27,29 +27,29 @@ TEST_F(ImageNetworks, ACnnLearnsIdxImagesAndTakesThemInAnyForm) {
   }
   const ImageClassifier classifier{settings.out};
   const Tensor bytes = tensor(ToySplit{.count = 3, .seed = 9}.pixels(), Shape{3, 4, 4});
-  const std::vector<float> expected = classifier.predict(bytes[1]).at(0).probabilities;
+  const std::vector<float> expected = classifier.predict(bytes[1]).probabilities;
   write_image(scratch / "picture.png", bytes[1].unsqueeze(0));
   fs::rename(scratch / "picture.png", scratch / "picture");
-  EXPECT_TRUE(near(tensor(classifier.predict(scratch / "picture").at(0).probabilities), tensor(expected), 1e-4));
+  EXPECT_TRUE(near(tensor(classifier.predict(scratch / "picture").probabilities), tensor(expected), 1e-4));
   for (const Tensor& images : {bytes, bytes.flatten(1), bytes.unsqueeze(-1), bytes / 255}) {
-    const Prediction second = classifier.predict(images).at(1);
+    const Prediction second = classifier.predict_all(images).at(1);
     EXPECT_EQ(second.label, "second");
     EXPECT_TRUE(near(tensor(second.probabilities), tensor(expected), 1e-4)) << images.shape();
   }
-  EXPECT_TRUE(throws<InputError>([&] { classifier.predict(zeros({2, 2, 4, 4})); }, {"[2, 2, 4, 4]"}));
+  EXPECT_TRUE(throws<InputError>([&] { classifier.predict_all(zeros({2, 2, 4, 4})); }, {"[2, 2, 4, 4]"}));
 }
 
 TEST_F(ImageNetworks, AnMlpTakesPicturesOfAnySize) {
   train();
   const Tensor image = tensor(ToySplit{.count = 3}.pixels(), Shape{3, 4, 4})[2].unsqueeze(0);
   write_image(scratch / "large.png", resize_image(image, 32));
-  EXPECT_EQ(ImageClassifier{settings.out}.predict(scratch / "large.png").at(0).label, "2");
+  EXPECT_EQ(ImageClassifier{settings.out}.predict(scratch / "large.png").label, "2");
 
   settings.data = write_toy_colours(scratch / "colours", 10);
   settings.overwrite = true;
   settings.epochs = 8;
   EXPECT_EQ(train_image_classification(settings, {.image_size = 4}).metrics.at("accuracy"), 1);
-  EXPECT_EQ(ImageClassifier{settings.out}.predict(settings.data / "緑/0.jpg").at(0).label, "緑");
+  EXPECT_EQ(ImageClassifier{settings.out}.predict(settings.data / "緑/0.jpg").label, "緑");
   EXPECT_TRUE(throws<ArgumentError>([&] { train_image_classification(settings, {.network = {.optimizer = "sgd"}}); },
                                     {"--optimizer", "mlp"}));
 }
@@ -65,7 +65,7 @@ TEST_F(ImageNetworks, ABackboneLearnsFoldersAndIsFineTunedWithItsOwnPreprocessin
   EXPECT_THAT(trained.labels, ElementsAre("blue", "red", "緑"));
   EXPECT_EQ(trained.metrics.at("accuracy"), 1);
   EXPECT_EQ(ImageClassifier{settings.out}.evaluate(settings.data).metrics, trained.metrics);
-  EXPECT_EQ(ImageClassifier{settings.out}.predict(settings.data / "val/red/1.png").at(0).label, "red");
+  EXPECT_EQ(ImageClassifier{settings.out}.predict(settings.data / "val/red/1.png").label, "red");
 
   settings.model = settings.out.string();
   settings.out = scratch / "tuned";

@@ -30,7 +30,7 @@ TEST_F(ReportPage, CountsTheLastEvaluationWithoutAnother) {
   ASSERT_LT(evaluation.metrics.at("accuracy"), 1) << "there are mistakes to count";
 
   const ToySplit test{.name = "t10k", .count = 21, .seed = 1};
-  const auto predictions = ImageClassifier{settings.out}.predict(tensor(test.pixels(), Shape{21, 4, 4}));
+  const auto predictions = ImageClassifier{settings.out}.predict_all(tensor(test.pixels(), Shape{21, 4, 4}));
   std::map<std::pair<int, int>, int> expected;
   for (std::size_t i = 0; i < 21; ++i) ++expected[{test.labels()[i], std::stoi(predictions[i].label)}];
   EXPECT_EQ(evaluation.confusion.total(), 21);

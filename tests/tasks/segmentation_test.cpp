@@ -17,7 +17,7 @@
 #include "support/idx_folder.hpp"
 #include "support/matchers.hpp"
 #include "support/scoped_variable.hpp"
-#include "support/toy_pictures.hpp"
+#include "support/toy_image_files.hpp"
 
 namespace renshu::testing {
 namespace {
@@ -357,7 +357,7 @@ TEST_F(Segmentation, WritesResultsThatReplaceNoInputNorEachOther) {
     const CapturedLog log;
     EXPECT_TRUE(throws<InputError>(
         [&] { model.predict_files({scratch / "in", scratch / "other/A.png", scratch / "in/a.png"}, out); },
-        {"1 of the 5 pictures"}));
+        {"1 of the 5 images"}));
   }
   EXPECT_THAT(names_in(out), ElementsAre("A-3_overlay.png", "A-3_prediction.png", "a-2_overlay.png",
                                          "a-2_prediction.png", "a_overlay.png", "a_prediction.png", "sub"));

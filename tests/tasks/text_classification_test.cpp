@@ -327,7 +327,7 @@ TEST_F(TextRun, RemembersItsColumnsEvenIfTheyWereGivenByNumber) {
   train();
   const auto texts_in = [&](const std::string& name, const std::string& contents, const TextDataOptions& given = {}) {
     write_file(scratch / name, contents);
-    return model().read(scratch / name, given).texts;
+    return model().read_texts(scratch / name, given).texts;
   };
   const std::string both = "text,remark\nnot this one,but this one\n";
   EXPECT_EQ(texts_in("new.csv", both), Strings{"but this one"});
@@ -384,15 +384,17 @@ TEST_F(TextRun, PlansForTheLongestRowWithoutWeightsOrAFolder) {
 
 TEST_F(TextRun, RefusesBadOptionsBeforeItNeedsWeights) {
   fs::remove(fs::path{settings.model} / "model.safetensors");
+  TrainSettings at_revision = settings;
+  at_revision.hub.revision = "v2";
+  EXPECT_TRUE(throws<ArgumentError>([&] { train_text_classification(at_revision); }, {"--revision"}));
   for (const auto& [bad, words] : std::vector<std::pair<TextTrainOptions, Strings>>{
            {{.val_share = 0.2}, {"--val-share", "dev.tsv"}},
            {{.max_length = 25}, {"--max-length", "24"}},
            {{.max_length = 2}, {"--max-length"}},
-           {{.hub = {.revision = "v2"}}, {"--revision"}},
            {{.weight_decay = -1}, {"--weight-decay"}},
            {{.warmup = 1.5}, {"--warmup"}},
            {{.warmup = 30}, {"--warmup", "30 steps"}},
-           {{.beta2 = 1}, {"--adam-beta2"}},
+           {{.adam_beta2 = 1}, {"--adam-beta2"}},
            {{.clip_norm = NAN}, {"--clip-norm"}},
            {{.freeze_layers = 3}, {"--freeze-layers", "2"}},
            {{.best_metric = "pearson"}, {"--best-metric", "accuracy, f1, loss, mcc"}}}) {

@@ -12,6 +12,7 @@
 
 #include "support/files.hpp"
 #include "support/matchers.hpp"
+#include "text/front/glue_task_name.hpp"
 
 namespace renshu {
 namespace {
@@ -218,7 +219,7 @@ TEST_F(TextDataTest, CountsTheRowsThatItSkips) {
 }
 
 TEST_F(TextDataTest, KeepsAFloodOfProblemsShort) {
-  const TextDataPaths paths{.data = save("t.tsv", labelled({"0", "1"}) + labelled(Strings(10'500, "")))};
+  const DataPaths paths{.data = save("t.tsv", labelled({"0", "1"}) + labelled(Strings(10'500, "")))};
   const TextData data = check_text_data(paths, {.label_column = "2"});
   ASSERT_EQ(data.problems.size(), 10'001U);
   EXPECT_EQ(data.problems.back().cause, "it has 500 more errors");
@@ -321,8 +322,8 @@ TEST_F(TextDataTest, TakesBothSetsOfMnli) {
 }
 
 TEST_F(TextDataTest, RefusesOptionsThatCannotHold) {
-  const TextDataPaths paths{.data = save("t.tsv", labelled({"0", "1"}))};
-  const std::vector<std::tuple<TextDataPaths, TextDataOptions, std::string>> cases{
+  const DataPaths paths{.data = save("t.tsv", labelled({"0", "1"}))};
+  const std::vector<std::tuple<DataPaths, TextDataOptions, std::string>> cases{
       {paths, {.glue = "squad"}, "not a GLUE task"},
       {paths, {.regression = true, .glue = "rte"}, "leave out --regression"},
       {paths, {.labels = {"0", "1"}, .regression = true}, "cannot go with --regression"},

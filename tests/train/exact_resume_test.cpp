@@ -65,11 +65,10 @@ Trainer assemble(Recipe recipe, int loader_threads, const fs::path& out, std::in
   const std::int64_t accumulation = recipe == Recipe::accumulation ? 2 : 1;
   const Iterator batches{augmented(data), {.batch_size = 4 / accumulation, .loader_threads = loader_threads}};
 
-  Trainer trainer{
-      recipe == Recipe::two_optimizers
-          ? adversarial_updater(batches, optimizer, model, loader_threads)
-          : StandardUpdater{batches, optimizer, {.converter = on_batch, .accumulation = accumulation}},
-      {.stop = early_stopping({.monitor = "validation/main/loss", .limit = iterations(limit)}), .out = out}};
+  Trainer trainer{recipe == Recipe::two_optimizers
+                      ? adversarial_updater(batches, optimizer, model, loader_threads)
+                      : StandardUpdater{batches, optimizer, {.converter = on_batch, .accumulation = accumulation}},
+                  {.stop = early_stopping({.key = "validation/main/loss", .limit = iterations(limit)}), .out = out}};
   trainer.extend(Evaluator{misleading_validation(), model, {.converter = on_batch}});
   trainer.extend(observe_lr());
   trainer.extend([](Trainer&) { report("noise", randn({})); }, {.priority = priority::writer});

@@ -46,7 +46,7 @@ TEST(Evaluator, UsesItsHookConverterAndStep) {
                       {.converter = [&](const Batch& batch) { return Batch{batch[0] + offset, batch.size()}; },
                        .step = [&](const Batch& batch) { report(*model, "x", mean(batch[0])); },
                        .before = [&] { offset += 10; },
-                       .progress_bar = true}};
+                       .show_progress = true}};
   EXPECT_EQ(evaluator.evaluate(), (Metrics{{"main/x", 12}}));
   EXPECT_TRUE(throws<ArgumentError>([&] { Evaluator{counting(5, 2), model}; }, {".repeat = false"}));
 }

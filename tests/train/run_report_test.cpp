@@ -6,6 +6,7 @@
 
 #include "io/utf8.hpp"
 #include "support/matchers.hpp"
+#include "train/front/one_class_warning.hpp"
 
 namespace renshu::testing {
 namespace {
@@ -63,7 +64,7 @@ TEST(RunReport, HoldsItsPicturesAndGivesPixelsAsShares) {
   const Tensor mask = (arange(2'000'000) < 500'000).to(DType::u8);
   RunReport report{.labels = {"sky", "car"},
                    .confusion = ConfusionMatrix{2},
-                   .pictures = {{"<a>.jpg", zeros({3, 2, 2}, DType::u8), eye(2, DType::u8), eye(2, DType::u8)}},
+                   .images = {{"<a>.jpg", zeros({3, 2, 2}, DType::u8), eye(2, DType::u8), eye(2, DType::u8)}},
                    .colors = {{1, 2, 3}}};
   report.confusion.add(mask, zeros_like(mask));
   const std::string html = to_html(report);

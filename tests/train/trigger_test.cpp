@@ -80,17 +80,17 @@ TEST(Trigger, StopsARun) {
 TEST(EarlyStopping, CountsChecksWithoutAStrictGain) {
   const CapturedLog log;
   const Trigger always = iterations(1);
-  EXPECT_EQ(length_of_run(early_stopping({.monitor = "score", .check = always})), 5);
+  EXPECT_EQ(length_of_run(early_stopping({.key = "score", .check = always})), 5);
   EXPECT_TRUE(contains(log.text(), {"'score' has not improved in 3 checks"}));
-  EXPECT_EQ(length_of_run(early_stopping({.monitor = "score", .patience = 4, .check = always})), 10);
-  EXPECT_EQ(length_of_run(early_stopping({.monitor = "score", .maximize = true, .check = always})), 4);
-  EXPECT_EQ(length_of_run(early_stopping({.monitor = "accuracy", .check = always}), "accuracy"), 4);
-  EXPECT_EQ(length_of_run(early_stopping({.monitor = "score", .check = always, .limit = iterations(2)})), 2);
+  EXPECT_EQ(length_of_run(early_stopping({.key = "score", .patience = 4, .check = always})), 10);
+  EXPECT_EQ(length_of_run(early_stopping({.key = "score", .maximize = true, .check = always})), 4);
+  EXPECT_EQ(length_of_run(early_stopping({.key = "accuracy", .check = always}), "accuracy"), 4);
+  EXPECT_EQ(length_of_run(early_stopping({.key = "score", .check = always, .limit = iterations(2)})), 2);
 }
 
 TEST(EarlyStopping, WarnsOfAMissingKeyAndRunsToItsLimit) {
   const CapturedLog log;
-  EXPECT_EQ(length_of_run(early_stopping({.monitor = "typo", .patience = 1, .limit = epochs(4)})), 10);
+  EXPECT_EQ(length_of_run(early_stopping({.key = "typo", .patience = 1, .limit = epochs(4)})), 10);
   EXPECT_TRUE(contains(log.text(), {"'typo'"}));
 }
 

@@ -19,6 +19,15 @@ StandardUpdater linear_updater(const Tensor& labels, std::int64_t accumulation, 
   return {batches, plain_sgd(make<Classifier>(make<Linear>(4, 3), options)), {.accumulation = accumulation}};
 }
 
+TEST(Classifier, TakesClassesOnTheLastAxisAsItWouldEachPlaceAlone) {
+  const auto network = make<Linear>(4, 5);
+  const Tensor x = randn({2, 3, 5, 4});
+  const Tensor labels = randint(0, 5, {2, 3, 5});
+  const Loss last = Classifier{network, {.classes_last = true}}.loss({{x, labels}, 2});
+  const Loss flat = Classifier{network}.loss({{x.flatten(0, 2), labels.flatten()}, 30});
+  EXPECT_NEAR(last.value().item(), flat.value().item(), 1e-4);
+}
+
 TEST(Updater, StepsAndCountsEpochs) {
   const auto model = make<Scale>();
   StandardUpdater updater{counting(5, 2), plain_sgd(model)};

@@ -70,7 +70,7 @@ TEST_F(ImageData, ListsImagesAndPassesOverLitter) {
   fs::create_directory_symlink(folder.path(), folder / "写真/circle");
   const CapturedLog log;
   EXPECT_THAT(list_images(folder.path()), ElementsAre(folder / "a.webp", folder / "b.JPG", folder / "写真/犬.jpeg"));
-  EXPECT_TRUE(contains(log.text(), {"passed over 1 picture", "d.HEIC"}));
+  EXPECT_TRUE(contains(log.text(), {"passed over 1 image", "d.HEIC"}));
   EXPECT_TRUE(throws<InputError>([&] { list_images(folder / "missing"); }, {"missing"}));
 }
 
@@ -83,7 +83,7 @@ TEST_F(ImageData, TellsPicturesWithoutTheirSuffixByContent) {
   const SegmentationData data = load_segmentation_split(folder.path());
   EXPECT_EQ(data.validation.value().samples.size(), 3);
   EXPECT_EQ(data.problems.size(), 1);
-  EXPECT_TRUE(contains(problems_of(data), {"passed over 1 picture in other formats", "scan"}));
+  EXPECT_TRUE(contains(problems_of(data), {"passed over 1 image in other formats", "scan"}));
   put_image("loose");
   const ImageFolderData classes = load_image_folder_split(folder.path());
   EXPECT_THAT(classes.validation.value().class_counts, ElementsAre(3, 3));

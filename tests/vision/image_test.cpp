@@ -131,7 +131,9 @@ TEST(Image, WritesWhatItReads) {
 
   EXPECT_TRUE(throws<ArgumentError>([&] { write_image(folder / "a.gif", image); }, {"a.gif", ".png"}));
   EXPECT_TRUE(throws<ArgumentError>([&] { encode_jpeg(zeros({1, 1, 70'000}, DType::u8)); }, {"70000x1"}));
-  EXPECT_TRUE(throws<DTypeError>([&] { encode_png(image.to(DType::f32)); }, {"u8"}));
+  EXPECT_TRUE(throws<DTypeError>([&] { encode_png(image.to(DType::i64)); }, {"u8"}));
+  EXPECT_EQ(encode_png(tensor({{{-1.0, 0.2, 0.5, 9.0, NAN}}})),
+            encode_png(tensor({{{0, 51, 128, 255, 0}}}, DType::u8)));
   EXPECT_TRUE(throws<ShapeError>([&] { encode_png(image.permute({1, 2, 0})); }, {"[3, height, width]"}));
 }
 

@@ -25,7 +25,7 @@ PixelNetwork local_network(std::int64_t classes = 3) {
 }
 
 /// Also checks that each pixel is visited once.
-Tensor all_logits(const PixelNetwork& network, const Tensor& image, const InferenceOptions& options,
+Tensor all_logits(const PixelNetwork& network, const Tensor& image, const SegmentImageOptions& options,
                   int* tiles = nullptr) {
   Tensor logits;
   const Tensor visits = zeros({image.size(1), image.size(2)});

@@ -51,7 +51,7 @@ class SavedDeepLab : public ::testing::Test {
   }
 
   ModelFiles files() const { return ModelFiles{folder.path()}; }
-  void expect_start(const StartOptions& options, const Names& shared, const Names& words) const {
+  void expect_start(const StartImageNetworkOptions& options, const Names& shared, const Names& words) const {
     const StartedImageNetwork started = start_image_network(config, files(), options);
     EXPECT_EQ(shared_parts(*started.network, *network), shared);
     EXPECT_TRUE(started.has_new_layers);

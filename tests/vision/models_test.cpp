@@ -63,7 +63,7 @@ class DeepLabTwin : public ::testing::TestWithParam<std::string> {
     const Shape shape = recorded_shape(at("shape"));
     const auto seed = at("seeds")[step].item<std::int64_t>();
     return resized_cross_entropy((*network)(noise_images(seed, shape).to(dtype)), noise_masks(seed, shape),
-                                 {.ignore_index = 255}, {.align_corners = true});
+                                 {.ignore_label = 255}, {.align_corners = true});
   }
 
   /// The file has only gradients. PyTorch's weights and momenta follow from them, which its last weights confirm.
@@ -156,7 +156,7 @@ ModuleAnalysis counted(const ImageNetworkConfig& config) {
   const DefaultDevice shapes_alone{Device::meta()};
   const auto network = make_image_network(config);
   const Tensor image = zeros({1, 3, config.input.size.height, config.input.size.width});
-  return analyze(network, [&] { return (*network)(image); }, {.depth = 0, .warm_up = 0, .steps = 1}).modules.front();
+  return analyze(network, [&] { return (*network)(image); }, {.depth = 0, .warmup = 0, .steps = 1}).modules.front();
 }
 
 TEST(ImageNetworks, CostWhatIsPublished) {

@@ -5,7 +5,6 @@
 #include <string>
 
 #include <renshu/backend/device.hpp>
-#include <renshu/core/bytes.hpp>
 
 namespace renshu {
 

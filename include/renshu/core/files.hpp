@@ -18,9 +18,6 @@ RENSHU_API std::string read_file(const std::filesystem::path& path, std::int64_t
 /// or the new. Missing folders are made. Throws OutputError.
 RENSHU_API void write_file(const std::filesystem::path& path, std::string_view contents);
 
-/// Makes a folder and its parents, if need be. Throws OutputError.
-RENSHU_API void make_folder(const std::filesystem::path& path);
-
 /// What is going to be written to a folder.
 struct Room {
   std::int64_t bytes = 0;         ///< How much more it will hold at its fullest.
@@ -30,9 +27,6 @@ struct Room {
 /// Throws OutputError if a folder is read-only or lacks the room, as far as that can be foreseen. Too little space is
 /// only a warning on a file system that may misreport it, such as a network drive. A missing folder passes.
 RENSHU_API void check_room(const std::filesystem::path& folder, const Room& room);
-
-/// Whether a file's name is that of a temporary file of ours, which only a process that was killed leaves behind.
-RENSHU_API bool is_temporary_file(const std::filesystem::path& path);
 
 /// Keeps other processes out of a folder while it lives. The lock of a process that has died is taken over.
 class RENSHU_API FolderLock {
@@ -46,16 +40,13 @@ class RENSHU_API FolderLock {
   FolderLock& operator=(const FolderLock&) = delete;
   ~FolderLock();
 
-  /// Set if the holder before this one died without releasing the lock: its `Activity` in words, as of about a second
-  /// before, or empty if that is not known.
+  /// Set if the holder before this one died without releasing the lock: what it was doing, in words, as of about a
+  /// second before, or empty if that is not known.
   const std::optional<std::string>& abandoned() const noexcept;
 
  private:
   struct State;
   std::unique_ptr<State> state_;
 };
-
-/// Whether a live process holds a `FolderLock` on the folder. For one on another machine that may take five seconds.
-RENSHU_API bool is_folder_locked(const std::filesystem::path& folder);
 
 }  // namespace renshu

@@ -29,11 +29,8 @@ RENSHU_API bool interruption_requested() noexcept;
 /// extension's `run`, which is then called again when the run is resumed.
 RENSHU_API void throw_if_interrupted();
 
-/// The usual name of a signal, such as "SIGINT".
-RENSHU_API std::string signal_name(int signal);
-
 /// While it lives, SIGINT, SIGTERM and SIGHUP call `request_interruption`, unless they were being ignored. A second
-/// SIGINT or SIGTERM ends the process at once, as does the first during `Phase::loading`. Scopes may overlap.
+/// SIGINT or SIGTERM ends the process at once, as does the first while a ready job loads its data. Scopes may overlap.
 class RENSHU_API SignalScope {
  public:
   /// Installs the handlers.

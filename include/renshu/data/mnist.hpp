@@ -22,7 +22,7 @@ RENSHU_API TrainTest load_mnist(const std::filesystem::path& folder = {});
 RENSHU_API TrainTest load_fashion_mnist(const std::filesystem::path& folder = {});
 
 /// Images with one label each, as their files hold them.
-struct RENSHU_API LabelledImages {
+struct RENSHU_API LabeledImages {
   Tensor images;  ///< [count, height, width, ...]
   Tensor labels;  ///< [count], i64
 
@@ -34,6 +34,6 @@ struct RENSHU_API LabelledImages {
 RENSHU_API std::vector<std::string> idx_splits(const std::filesystem::path& folder);
 
 /// Reads one split from such a folder. Throws InputError if it is missing or its two files disagree.
-RENSHU_API LabelledImages load_idx_split(const std::filesystem::path& folder, const std::string& split);
+RENSHU_API LabeledImages load_idx_split(const std::filesystem::path& folder, const std::string& split);
 
 }  // namespace renshu

@@ -19,7 +19,7 @@ struct DynamicAxis {
 };
 
 /// Options of `export_onnx`.
-struct ExportOptions {
+struct ExportOnnxOptions {
   std::vector<std::string> input_names{};                      ///< By default the example's own, or else "input".
   std::vector<std::string> output_names{};                     ///< By default the results' own, or else "output".
   std::vector<DynamicAxis> dynamic_axes{{0, "batch"}};         ///< With `{}` every size is the example's.
@@ -30,7 +30,7 @@ struct ExportOptions {
 /// What was written.
 struct ExportedGraph {
   GraphInfo info{};       ///< As a `Session` reads it from the file.
-  double difference = 0;  ///< The largest that the check found, as a share like `ExportOptions::tolerance`.
+  double difference = 0;  ///< The largest that the check found, as a share like `ExportOnnxOptions::tolerance`.
 };
 
 /// Writes what a layer computes in evaluation mode as an ONNX file, by watching it run on `example` and on other sizes.
@@ -39,11 +39,11 @@ struct ExportedGraph {
 ///
 ///     rs::export_onnx(model, images, "model.onnx", {.dynamic_axes = {{0, "batch"}, {2, "height"}, {3, "width"}}});
 RENSHU_API ExportedGraph export_onnx(const std::shared_ptr<Layer>& layer, const Tensor& example,
-                                     const std::filesystem::path& file, const ExportOptions& options = {});
+                                     const std::filesystem::path& file, const ExportOnnxOptions& options = {});
 
 /// The same for any module, which `forward` runs on inputs like those of `example`.
 RENSHU_API ExportedGraph export_onnx(const std::shared_ptr<Module>& module,
                                      const std::function<Example(const Example&)>& forward, const Example& example,
-                                     const std::filesystem::path& file, const ExportOptions& options = {});
+                                     const std::filesystem::path& file, const ExportOnnxOptions& options = {});
 
 }  // namespace renshu

@@ -6,11 +6,6 @@
 
 namespace renshu {
 
-/// Whether a path seems meant for a `Session`: a file that is named or begins like an ONNX or TensorFlow graph, or the
-/// folder of a TensorFlow SavedModel. Only loading it shows whether it is sound. Throws InputError if a file cannot be
-/// read.
-RENSHU_API bool is_graph_file(const std::filesystem::path& path);
-
 /// What a `Session` would say of a file, even of one that needs operators that we lack. Throws InputError if it is
 /// damaged.
 RENSHU_API GraphInfo read_graph_info(const std::filesystem::path& file, const GraphOptions& options = {});

@@ -13,9 +13,9 @@ namespace renshu {
 
 /// How a Hub id is looked up. What is left unset comes from the Hub's own environment variables.
 struct HubOptions {
-  std::string revision = "main";  ///< A branch, a tag or a commit.
-  std::filesystem::path cache{};  ///< The folder that keeps downloads.
-  bool progress = false;          ///< Shows downloads on stderr.
+  std::string revision = "main";      ///< A branch, a tag or a commit.
+  std::filesystem::path cache_dir{};  ///< The folder that keeps downloads.
+  bool show_progress = false;         ///< Shows downloads on stderr.
 };
 
 /// The files of a published or saved model: those in a folder, or else those of a Hub id such as "owner/name", each

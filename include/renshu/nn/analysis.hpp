@@ -52,7 +52,7 @@ RENSHU_API std::string to_json(const Analysis& analysis);
 struct AnalysisOptions {
   std::optional<int> depth{};     ///< Modules deeper than this only count towards their parents. By default none is.
   bool backward = false;          ///< Also runs and measures the backward pass.
-  std::int64_t warm_up = 2;       ///< Steps to run before any is measured.
+  std::int64_t warmup = 2;        ///< Steps to run before any is measured.
   std::int64_t steps = 10;        ///< Steps to measure.
   std::filesystem::path trace{};  ///< Where to write a trace for Perfetto, if anywhere.
 };
@@ -66,7 +66,7 @@ RENSHU_API Analysis analyze(const std::shared_ptr<Module>& model, const std::fun
 
 /// Options of `Profiler`.
 struct ProfilerOptions {
-  std::int64_t warm_up = 2;           ///< The first steps, which run without being measured.
+  std::int64_t warmup = 2;            ///< The first steps, which run without being measured.
   std::int64_t traced_ops = 100'000;  ///< The trace keeps this many ops, the first. The analysis counts them all.
 };
 
@@ -88,7 +88,7 @@ class RENSHU_API Profiler {
 
  private:
   std::unique_ptr<detail::CostRecorder> recorder_;
-  std::int64_t warm_up_left_;
+  std::int64_t warmup_left_;
 };
 
 }  // namespace renshu

@@ -8,7 +8,7 @@
 namespace renshu {
 
 /// Options of `BatchNorm`.
-struct BatchNormLayerOptions {
+struct BatchNormOptions {
   double eps = 1e-5;      ///< Added to the variance.
   double momentum = 0.1;  ///< The weight of a batch in the running statistics: 1 less TensorFlow's decay.
 };
@@ -17,7 +17,7 @@ struct BatchNormLayerOptions {
 class RENSHU_API BatchNorm : public Layer {
  public:
   /// Starts as the identity.
-  explicit BatchNorm(std::int64_t channels, const BatchNormLayerOptions& options = {});
+  explicit BatchNorm(std::int64_t channels, const BatchNormOptions& options = {});
 
   /// Normalizes by the batch in training, and by the running statistics otherwise.
   Tensor forward(const Tensor& x) override;
@@ -38,9 +38,9 @@ class RENSHU_API BatchNorm : public Layer {
  private:
   friend class ConvNorm;
   BatchNormTensors tensors() const;
-  BatchNormOptions options_for(Activation activation, const Tensor& residual) const;
+  BatchNormOpOptions options_for(Activation activation, const Tensor& residual) const;
 
-  BatchNormLayerOptions options_;
+  BatchNormOptions options_;
   bool frozen_ = false;
 };
 

@@ -8,7 +8,7 @@
 
 namespace renshu {
 
-/// Options of `Conv2d`. The first four are those of `ConvOptions`.
+/// Options of `Conv2d`. The first four are those of `Conv2dOpOptions`.
 struct Conv2dOptions {
   Size2d stride = 1;                               ///< The step between windows.
   Padding padding{};                               ///< Of zeros.
@@ -28,20 +28,20 @@ class RENSHU_API Conv2d : public Layer {
   /// [batch, in, height, width] to [batch, out, new height, new width].
   Tensor forward(const Tensor& x) override;
   /// How the windows lie.
-  const ConvOptions& options() const noexcept { return options_; }
+  const Conv2dOpOptions& options() const noexcept { return options_; }
 
   Parameter weight;  ///< [out, in / groups, height, width], channels-last in memory.
   Parameter bias;    ///< [out], or undefined.
 
  private:
   friend class ConvNorm;
-  ConvOptions options_;
+  Conv2dOpOptions options_;
 };
 
 /// A transposed convolution, which enlarges images.
 class RENSHU_API ConvTranspose2d : public Layer {
  public:
-  /// Maps `in` channels to `out`. `output_padding` is as in `ConvTransposeOptions`.
+  /// Maps `in` channels to `out`. `output_padding` is as in `ConvTranspose2dOpOptions`.
   ConvTranspose2d(std::int64_t in, std::int64_t out, Size2d kernel, const Conv2dOptions& options = {},
                   Size2d output_padding = 0);
 
@@ -52,7 +52,7 @@ class RENSHU_API ConvTranspose2d : public Layer {
   Parameter bias;    ///< [out], or undefined.
 
  private:
-  ConvTransposeOptions options_;
+  ConvTranspose2dOpOptions options_;
 };
 
 }  // namespace renshu

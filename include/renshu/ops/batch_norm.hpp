@@ -18,7 +18,7 @@ struct BatchNormTensors {
 };
 
 /// Options of `batch_norm`.
-struct BatchNormOptions {
+struct BatchNormOpOptions {
   /// Uses the batch's own statistics. Where a channel has only one value, as in a pooled batch of one, there are none:
   /// the running ones are then used, and left as they are.
   bool training = false;
@@ -29,6 +29,6 @@ struct BatchNormOptions {
 };
 
 /// Normalizes each channel of `x` [batch, channels, ...] over all other axes, then scales and shifts it.
-RENSHU_API Tensor batch_norm(const Tensor& x, const BatchNormTensors& tensors, const BatchNormOptions& options = {});
+RENSHU_API Tensor batch_norm(const Tensor& x, const BatchNormTensors& tensors, const BatchNormOpOptions& options = {});
 
 }  // namespace renshu

@@ -13,7 +13,7 @@ enum class Reduction : std::uint8_t { mean, sum, none };
 /// Options of `cross_entropy`.
 struct CrossEntropyOptions {
   Tensor class_weights{};                      ///< One weight per class. It gets no gradient.
-  std::optional<std::int64_t> ignore_index{};  ///< A label that counts for nothing.
+  std::optional<std::int64_t> ignore_label{};  ///< A label that counts for nothing.
   double label_smoothing = 0;                  ///< The share of each target that is spread over all classes.
   Reduction reduction = Reduction::mean;       ///< The mean divides by `cross_entropy_count`, and is 0 if that is.
 };

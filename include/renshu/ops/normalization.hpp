@@ -9,7 +9,7 @@ namespace renshu {
 RENSHU_API Tensor layer_norm(const Tensor& x, const Tensor& weight = {}, const Tensor& bias = {}, double eps = 1e-5);
 
 /// Options of `residual_layer_norm`.
-struct ResidualNormOptions {
+struct ResidualLayerNormOptions {
   Tensor branch_bias{};  ///< Added to the branch first, so that the layer which made the branch need not.
   double dropout = 0;    ///< The rate at which the branch is dropped. Pass 0 outside training.
   double eps = 1e-5;     ///< Added to the variance.
@@ -17,7 +17,7 @@ struct ResidualNormOptions {
 
 /// `layer_norm(x + dropout(branch + branch_bias), weight, bias)` in one pass over memory: the end of a residual block.
 RENSHU_API Tensor residual_layer_norm(const Tensor& x, const Tensor& branch, const Tensor& weight, const Tensor& bias,
-                                      const ResidualNormOptions& options = {});
+                                      const ResidualLayerNormOptions& options = {});
 
 /// Scales each of `groups` runs of channels, in each example of `x` [batch, channels, ...], to mean 0 and variance 1.
 /// It then multiplies by `weight` and adds `bias`, which are [channels] and optional.

@@ -14,7 +14,7 @@ namespace renshu {
 class RENSHU_API Schedule {
  public:
   /// A constant rate.
-  Schedule(double rate);
+  Schedule(double lr);
   /// A schedule of your own. Resuming checks that `description` is unchanged.
   Schedule(std::string description, std::function<double(std::int64_t)> rate_at);
 
@@ -28,14 +28,14 @@ class RENSHU_API Schedule {
   std::function<double(std::int64_t)> rate_at_;
 };
 
-// In every schedule the rate first rises in a line from 0, to reach `rate` after `warmup` steps.
+// In every schedule the rate first rises in a line from 0, to reach `lr` after `warmup` steps.
 
-/// `rate`, after a warm-up.
-RENSHU_API Schedule constant_schedule(double rate, std::int64_t warmup = 0);
+/// `lr`, after a warm-up.
+RENSHU_API Schedule constant_schedule(double lr, std::int64_t warmup = 0);
 
 /// A share such as 0.1 would be cut to no warm-up, so it does not compile.
 template <std::floating_point Share>
-Schedule constant_schedule(double rate, Share warmup) = delete;
+Schedule constant_schedule(double lr, Share warmup) = delete;
 
 /// Options of `step_schedule`.
 struct StepScheduleOptions {
@@ -45,8 +45,8 @@ struct StepScheduleOptions {
   double end = 0;           ///< The rate never drops below this.
 };
 
-/// `rate`, multiplied by a factor at regular steps.
-RENSHU_API Schedule step_schedule(double rate, const StepScheduleOptions& options);
+/// `lr`, multiplied by a factor at regular steps.
+RENSHU_API Schedule step_schedule(double lr, const StepScheduleOptions& options);
 
 /// Options of the schedules that decay over a known length.
 struct DecayOptions {
@@ -55,14 +55,14 @@ struct DecayOptions {
   double end = 0;           ///< The rate from `steps` on.
 };
 
-/// Falls from `rate` in a line.
-RENSHU_API Schedule linear_schedule(double rate, const DecayOptions& options);
-/// Falls from `rate` as (1 - progress) to the `power`.
-RENSHU_API Schedule poly_schedule(double rate, const DecayOptions& options, double power = 0.9);
-/// Falls from `rate` along half a cosine.
-RENSHU_API Schedule cosine_schedule(double rate, const DecayOptions& options);
+/// Falls from `lr` in a line.
+RENSHU_API Schedule linear_schedule(double lr, const DecayOptions& options);
+/// Falls from `lr` as (1 - progress) to the `power`.
+RENSHU_API Schedule poly_schedule(double lr, const DecayOptions& options, double power = 0.9);
+/// Falls from `lr` along half a cosine.
+RENSHU_API Schedule cosine_schedule(double lr, const DecayOptions& options);
 
-/// `rate` for the first `steps`, and then `schedule` from its beginning.
-RENSHU_API Schedule with_slow_start(const Schedule& schedule, std::int64_t steps, double rate);
+/// `lr` for the first `steps`, and then `schedule` from its beginning.
+RENSHU_API Schedule with_slow_start(const Schedule& schedule, std::int64_t steps, double lr);
 
 }  // namespace renshu

@@ -11,7 +11,7 @@
 namespace renshu {
 
 /// Options of `export_model`.
-struct ModelExportOptions {
+struct ExportModelOptions {
   HubOptions hub{};                             ///< For a Hub id.
   std::optional<std::int64_t> output_stride{};  ///< Of a DeepLab, in place of the one that it was trained at.
 };
@@ -20,6 +20,6 @@ struct ModelExportOptions {
 /// run's folder, a saved model, a snapshot, a weight file or a Hub id. The batch is free, and so are a network's image
 /// size and a text's length. It replaces only a file whose name ends in ".onnx".
 RENSHU_API ExportedGraph export_model(const std::string& model, const std::filesystem::path& file,
-                                      const ModelExportOptions& options = {});
+                                      const ExportModelOptions& options = {});
 
 }  // namespace renshu

@@ -18,7 +18,6 @@ namespace renshu {
 struct NetworkTrainOptions {
   /// A run's folder, a snapshot, a saved model, a Hub id or a TensorFlow checkpoint to start a built-in network from.
   std::string init{};
-  HubOptions hub{};                   ///< How Hub ids are looked up.
   std::optional<double> val_share{};  ///< Without validation data, this much is held out. By default 0.1.
   std::optional<double> width{};      ///< Multiplies the channels of a backbone that starts at random.
 
@@ -28,7 +27,7 @@ struct NetworkTrainOptions {
   std::optional<double> weight_decay{};
 
   std::string schedule{};                          ///< "poly", the default, "step" or "constant".
-  std::optional<double> power{};                   ///< Of "poly". By default 0.9.
+  std::optional<double> poly_power{};              ///< Of "poly". By default 0.9.
   std::optional<std::int64_t> decay_every{};       ///< The steps between the drops of "step". By default 2,000.
   std::optional<double> decay_factor{};            ///< What each drop multiplies by. By default 0.1.
   std::optional<std::int64_t> slow_start_steps{};  ///< Steps at a lower rate, before the schedule begins.

@@ -16,8 +16,8 @@ struct Evaluation {
   std::vector<std::string> labels{};  ///< The names of the classes.
   ConfusionMatrix confusion{};        ///< What each class was taken for, and so its scores.
   std::vector<Mistake> mistakes{};    ///< Of texts: the 20 most confident mistakes, or a regression's largest errors.
-  std::vector<SegmentedPicture> pictures{};  ///< Of a segmentation's training: a few images, small, with their masks.
-  std::vector<Color> colors{};               ///< Of a segmentation: each class's.
+  std::vector<SegmentedImage> images{};  ///< Of a segmentation's training: a few images, small, with their masks.
+  std::vector<Color> colors{};           ///< Of a segmentation: each class's.
 };
 
 /// The evaluation as "key = value" lines, as in a run's eval_results.txt. A segmentation's has each class's IoU.

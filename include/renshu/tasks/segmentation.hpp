@@ -54,20 +54,20 @@ RENSHU_API DataCheck check_segmentation(const TrainSettings& settings, const Seg
 
 /// Options of `Segmenter`.
 struct SegmenterOptions {
-  std::vector<double> scales{1};                ///< As in `InferenceOptions`. They multiply the model's base scale.
-  bool flip = false;                            ///< As in `InferenceOptions`.
-  std::int64_t tile = InferenceOptions{}.tile;  ///< As in `InferenceOptions`.
-  std::optional<std::int64_t> output_stride{};  ///< In place of the one that it was trained at.
-  Device device = best_device();                ///< Where to compute.
-  HubOptions hub{};                             ///< How a Hub id is looked up.
-  bool progress = false;                        ///< Counts the images of an evaluation on stderr.
+  std::vector<double> scales{1};  ///< As in `SegmentImageOptions`. They multiply the model's base scale.
+  bool flip = false;              ///< As in `SegmentImageOptions`.
+  std::int64_t tile = SegmentImageOptions{}.tile;  ///< As in `SegmentImageOptions`.
+  std::optional<std::int64_t> output_stride{};     ///< In place of the one that it was trained at.
+  Device device = best_device();                   ///< Where to compute.
+  HubOptions hub{};                                ///< How a Hub id is looked up.
+  bool show_progress = false;                      ///< Counts the images of an evaluation on stderr.
 };
 
-/// What became of one picture in `Segmenter::predict_files`.
+/// What became of one image in `Segmenter::predict_files`.
 struct SegmentedFile {
-  std::filesystem::path input{};             ///< The picture.
+  std::filesystem::path input{};             ///< The image.
   std::filesystem::path mask{};              ///< The palette PNG of its classes.
-  std::filesystem::path overlay{};           ///< The picture with their colours laid over it.
+  std::filesystem::path overlay{};           ///< The image with their colours laid over it.
   Size2d size{};                             ///< Of all three, upright.
   std::vector<std::int64_t> class_pixels{};  ///< How many pixels each class got.
 };
@@ -88,11 +88,11 @@ class RENSHU_API Segmenter {
 
   /// The mask of a u8 image [3, height, width] or [1, height, width], of any size.
   Tensor predict(const Tensor& image) const;
-  /// The mask of a JPEG, PNG or WebP picture.
-  Tensor predict(const std::filesystem::path& picture) const;
-  /// Writes NAME_prediction.png and NAME_overlay.png to the folder `out` for each of `inputs`, which are pictures or
+  /// The mask of a JPEG, PNG or WebP image.
+  Tensor predict(const std::filesystem::path& file) const;
+  /// Writes NAME_prediction.png and NAME_overlay.png to the folder `out` for each of `inputs`, which are images or
   /// folders of them, and then calls `done`. Names that would clash are numbered, and it throws ArgumentError at once
-  /// if a result would replace an input. An unreadable picture is logged, and ends in InputError after all the others.
+  /// if a result would replace an input. An unreadable image is logged, and ends in InputError after all the others.
   void predict_files(const std::vector<std::filesystem::path>& inputs, const std::filesystem::path& out,
                      const std::function<void(const SegmentedFile&)>& done = {}) const;
 
@@ -104,7 +104,7 @@ class RENSHU_API Segmenter {
 
  private:
   std::shared_ptr<const tasks::NetworkModel> model_;
-  InferenceOptions inference_;
+  SegmentImageOptions inference_;
   bool shows_progress_;
 };
 

@@ -58,10 +58,8 @@ struct TrainSettings {
   /// returns the scores.
   Communicator ranks{};
   bool sync_batch_norm = true;  ///< With several ranks, batch norm works on the whole batch rather than on each part.
+  HubOptions hub{};             ///< How Hub ids are looked up. The revision is that of the weights alone.
 };
-
-/// Whether `name` is that of a built-in model, such as "mlp". Any other is taken as a path or a Hub id.
-RENSHU_API bool is_built_in_model(std::string_view name);
 
 /// The task of a run's folder, a saved model, a snapshot, a weight file, a built-in model or a Hub id of the form
 /// "owner/name". Of the last it fetches config.json.

@@ -29,12 +29,11 @@ struct TextTrainOptions {
   std::string model_config{};         ///< A config.json, or a folder or Hub id that has one, in place of the model's.
   std::string tokenizer{};            ///< A folder or Hub id whose tokenizer to use in place of the model's.
   std::filesystem::path mecab_dic{};  ///< A MeCab dictionary, in place of the one that the tokenizer names.
-  HubOptions hub{};                   ///< How Hub ids are looked up. The revision is that of the model alone.
   double weight_decay = 0.01;         ///< AdamW's. Biases and norms have none.
   double warmup = 0.1;                ///< The steps over which the rate rises; below 1, their share of all steps.
-  double beta1 = 0.9;                 ///< As in `AdamOptions`.
-  double beta2 = 0.999;               ///< As in `AdamOptions`.
-  double eps = 1e-8;                  ///< As in `AdamOptions`.
+  double adam_beta1 = 0.9;            ///< As in `AdamOptions`.
+  double adam_beta2 = 0.999;          ///< As in `AdamOptions`.
+  double adam_eps = 1e-8;             ///< As in `AdamOptions`.
   double clip_norm = 1;               ///< The largest norm of all gradients together. With 0 there is none.
   std::optional<std::int64_t> freeze_layers{};  ///< Freezes the embeddings and this many of the lowest layers.
   /// The metric by which the best model is kept, or "last" to keep the last. By default "accuracy", a regression's
@@ -83,8 +82,8 @@ class RENSHU_API TextClassifier {
   /// The answers for many texts, in their order. `pairs` is empty, or has the second text of each.
   std::vector<Prediction> predict_all(const std::vector<std::string>& texts,
                                       const std::vector<std::string>& pairs = {}) const;
-  /// Reads texts for `predict_all` as `read_texts` does, and knows the columns that the model was trained on.
-  TextRows read(const std::filesystem::path& file, const TextDataOptions& options = {}) const;
+  /// Reads texts for `predict_all` as the free function does, and knows the columns that the model was trained on.
+  TextRows read_texts(const std::filesystem::path& file, const TextDataOptions& options = {}) const;
 
   /// Judges it on a file, or on one split of a folder: by default the validation split, or else the test split. Where
   /// the data's labels are not the model's, but are numbers of its classes, it takes them so, and logs that.

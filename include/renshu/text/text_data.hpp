@@ -7,6 +7,7 @@
 #include <vector>
 
 #include <renshu/core/api.hpp>
+#include <renshu/data/paths.hpp>
 #include <renshu/data/table.hpp>
 
 namespace renshu {
@@ -47,16 +48,6 @@ struct TextRows {
   TextColumns columns{};               ///< Those that were taken.
 };
 
-/// Where the splits of a training lie.
-struct TextDataPaths {
-  std::filesystem::path data{};  ///< A file, or a folder whose splits are found by their usual names.
-  std::filesystem::path val{};   ///< Validation data, if it lies elsewhere.
-  std::string train_split{};     ///< The split to train on, if it has an unusual name.
-  std::string val_split{};       ///< The split to validate on.
-  double val_share = 0.1;        ///< Without validation data, this much of each class is held out.
-  std::uint64_t seed = 0;        ///< Chooses those rows.
-};
-
 /// Labelled texts for a training or an evaluation.
 struct TextData {
   std::optional<TextRows> train{};      ///< Absent if only an evaluation's data was asked for.
@@ -67,9 +58,9 @@ struct TextData {
 };
 
 /// Reads the data of a training, and lists every problem that it finds. It throws only for bad options.
-RENSHU_API TextData check_text_data(const TextDataPaths& paths, const TextDataOptions& options = {});
+RENSHU_API TextData check_text_data(const DataPaths& paths, const TextDataOptions& options = {});
 /// The same, but throws an InputError that lists the errors, if there are any.
-RENSHU_API TextData load_text_data(const TextDataPaths& paths, const TextDataOptions& options = {});
+RENSHU_API TextData load_text_data(const DataPaths& paths, const TextDataOptions& options = {});
 /// Like `load_text_data`, for an evaluation: a file, or a folder's split. By default that is the validation split, or
 /// else the test split.
 RENSHU_API TextData load_text_split(const std::filesystem::path& data, const std::string& split = {},
@@ -77,9 +68,5 @@ RENSHU_API TextData load_text_split(const std::filesystem::path& data, const std
 
 /// The texts to predict from, in order, out of a table, labelled or not, or of plain lines. "-" is standard input.
 RENSHU_API TextRows read_texts(const std::filesystem::path& file, bool pairs, const TextDataOptions& options = {});
-
-/// The GLUE task of that name in its usual spelling: cola, sst-2, mrpc, sts-b, qqp, mnli, mnli-mm, qnli, rte or wnli.
-/// Case and hyphens do not matter. Throws ArgumentError for any other.
-RENSHU_API std::string glue_task_name(const std::string& name);
 
 }  // namespace renshu

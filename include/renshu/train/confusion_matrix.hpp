@@ -34,8 +34,8 @@ class RENSHU_API ConfusionMatrix {
  public:
   /// One without classes.
   ConfusionMatrix() = default;
-  /// An empty one for the classes from 0 to `classes - 1`. A label of `ignore_index` is not counted.
-  explicit ConfusionMatrix(std::int64_t classes, std::optional<std::int64_t> ignore_index = {});
+  /// An empty one for the classes from 0 to `classes - 1`. A label of `ignore_label` is not counted.
+  explicit ConfusionMatrix(std::int64_t classes, std::optional<std::int64_t> ignore_label = {});
 
   /// Counts integer tensors of one shape. If a value is no class it throws IndexError, and counts nothing. Tensors on
   /// the meta device have no values to count.
@@ -62,7 +62,7 @@ class RENSHU_API ConfusionMatrix {
   std::vector<Confusion> occurring_pairs() const;
 
   std::int64_t classes_ = 0;
-  std::optional<std::int64_t> ignore_index_;
+  std::optional<std::int64_t> ignore_label_;
   std::int64_t total_ = 0;
   // One of the two is in use, indexed by label * classes + prediction.
   std::vector<std::int64_t> dense_;

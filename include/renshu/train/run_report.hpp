@@ -21,7 +21,7 @@ struct Mistake {
 };
 
 /// An image with its two masks, at the size in which a page is to hold them.
-struct SegmentedPicture {
+struct SegmentedImage {
   std::string place{};  ///< Where to find it, such as a file.
   Tensor image{};       ///< The input.
   Tensor truth{};       ///< The right mask.
@@ -36,16 +36,11 @@ struct RunReport {
   Metrics metrics{};                                            ///< The final figures.
   std::vector<std::string> labels{};                            ///< The names of the classes. By default their numbers.
   ConfusionMatrix confusion{};                                  ///< The source of the scores per class, too.
-  std::vector<Mistake> mistakes{};           ///< In the order to show. Without classes they are a regression's.
-  std::string metrics_note{};                ///< A sentence on what the final figures describe.
-  std::vector<SegmentedPicture> pictures{};  ///< Each is shown as three side by side.
-  std::vector<Color> colors{};               ///< Of the classes in their masks. By default PASCAL's.
+  std::vector<Mistake> mistakes{};       ///< In the order to show. Without classes they are a regression's.
+  std::string metrics_note{};            ///< A sentence on what the final figures describe.
+  std::vector<SegmentedImage> images{};  ///< Each is shown as three side by side.
+  std::vector<Color> colors{};           ///< Of the classes in their masks. By default PASCAL's.
 };
-
-/// A sentence of warning, if a model has answered with one class alone, or all but so, where the labels had others too.
-/// A report shows it unasked. `labels` is empty, or names each class.
-RENSHU_API std::optional<std::string> one_class_warning(const ConfusionMatrix& confusion,
-                                                        const std::vector<std::string>& labels = {});
 
 /// The report as one HTML page that needs no script and no other file. It stays small however long the log, and beyond
 /// 200 classes shows only the weakest and the most confused. Throws ArgumentError if labels and classes differ in

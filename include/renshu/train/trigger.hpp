@@ -102,11 +102,11 @@ RENSHU_API Trigger min_value(std::string key, Trigger check = epochs(1));
 
 /// Options of `early_stopping`.
 struct EarlyStoppingOptions {
-  std::string monitor = "main/loss";  ///< The key to watch.
-  std::int64_t patience = 3;          ///< The checks in a row without improvement that end the run.
-  std::optional<bool> maximize{};     ///< Whether higher is better. By default, only if the key contains "accuracy".
-  Trigger check = epochs(1);          ///< When to look.
-  Trigger limit = epochs(100);        ///< When to stop in any case.
+  std::string key = "main/loss";   ///< What to watch.
+  std::int64_t patience = 3;       ///< The checks in a row without improvement that end the run.
+  std::optional<bool> maximize{};  ///< Whether higher is better. By default, only if the key contains "accuracy".
+  Trigger check = epochs(1);       ///< When to look.
+  Trigger limit = epochs(100);     ///< When to stop in any case.
 };
 
 /// A stop trigger that ends a run once a value no longer improves.

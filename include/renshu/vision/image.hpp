@@ -11,7 +11,7 @@
 
 // An image is a u8 tensor [3, height, width] of red, green and blue, on the CPU. Those that Renshu makes lie
 // channels-last in memory, and one that lies so is not copied. Where a function takes an image, [1, height, width] is a
-// grey one.
+// grey one. The functions that encode or write one also take real numbers from 0 to 1, and clamp those beyond.
 namespace renshu {
 
 /// The most pixels in an image that is read or made: 16,384 squared. A larger file is refused before it is decoded.

@@ -7,20 +7,11 @@
 #include <vector>
 
 #include <renshu/data/dataset.hpp>
+#include <renshu/data/paths.hpp>
 #include <renshu/data/problem.hpp>
 #include <renshu/vision/transforms.hpp>
 
 namespace renshu {
-
-/// Where the splits of a training on images lie.
-struct ImageDataPaths {
-  std::filesystem::path data{};  ///< A folder, whose splits are found by their usual names.
-  std::filesystem::path val{};   ///< Validation data, if it lies elsewhere.
-  std::string train_split{};     ///< The split to train on, if it is not "train".
-  std::string val_split{};       ///< The split to validate on.
-  double val_share = 0.1;        ///< Without validation data, this much is held out.
-  std::uint64_t seed = 0;        ///< Chooses those images.
-};
 
 /// How to read folders with a subfolder per class.
 struct ImageFolderOptions {
@@ -29,7 +20,7 @@ struct ImageFolderOptions {
 };
 
 /// An image file and its class.
-struct LabelledImageFile {
+struct LabeledImageFile {
   std::filesystem::path file{};  ///< Where it lies.
   std::int64_t label = 0;        ///< Its class.
   Size2d size{};                 ///< Upright.
@@ -38,7 +29,7 @@ struct LabelledImageFile {
 /// The images of one split.
 struct ImageFolderSplit {
   std::string name{};                        ///< Such as "train" or "val".
-  std::vector<LabelledImageFile> samples{};  ///< Sorted by path.
+  std::vector<LabeledImageFile> samples{};   ///< Sorted by path.
   std::vector<std::int64_t> class_counts{};  ///< The number of images in each class.
 };
 
@@ -53,9 +44,9 @@ struct ImageFolderData {
 
 /// Finds the images of a training, decodes each that has changed since it was last checked, and lists every problem.
 /// It throws only for bad options.
-RENSHU_API ImageFolderData check_image_folder(const ImageDataPaths& paths, const ImageFolderOptions& options = {});
+RENSHU_API ImageFolderData check_image_folder(const DataPaths& paths, const ImageFolderOptions& options = {});
 /// The same, but throws an InputError that lists the errors, if there are any.
-RENSHU_API ImageFolderData load_image_folder(const ImageDataPaths& paths, const ImageFolderOptions& options = {});
+RENSHU_API ImageFolderData load_image_folder(const DataPaths& paths, const ImageFolderOptions& options = {});
 /// Like `load_image_folder`, for an evaluation: one split, as `validation`. By default that is the validation split, or
 /// else the test split, or else the whole of a folder that has no splits.
 RENSHU_API ImageFolderData load_image_folder_split(const std::filesystem::path& data, const std::string& split = {},

@@ -15,7 +15,7 @@ namespace renshu {
 using PixelNetwork = std::function<Tensor(const Tensor&)>;
 
 /// Options of `segment_image` and `visit_pixel_logits`.
-struct InferenceOptions {
+struct SegmentImageOptions {
   std::vector<double> scales{1};  ///< The probabilities at these sizes are averaged. Each is from 1/64 to 8.
   bool flip = false;              ///< Adds those of the mirrored image.
   /// The longest side of what the network is given, at least 65. A larger image is cut into tiles that overlap, and so
@@ -41,10 +41,11 @@ RENSHU_API Tensor crop(const Tensor& pixels, const ImageRegion& region);
 /// classes]. Beyond the image, memory is that of one tile. If `visit` throws OutOfMemory it is given that region again
 /// in smaller parts. Returns the `tile` that has fitted in the end, with which the next image can start.
 RENSHU_API std::int64_t visit_pixel_logits(const PixelNetwork& network, const Tensor& image,
-                                           const InferenceOptions& options,
+                                           const SegmentImageOptions& options,
                                            const std::function<void(const ImageRegion&, const Tensor&)>& visit);
 
 /// The likeliest class of each pixel, as a u8 mask on the CPU. The image must be on the network's device.
-RENSHU_API Tensor segment_image(const PixelNetwork& network, const Tensor& image, const InferenceOptions& options = {});
+RENSHU_API Tensor segment_image(const PixelNetwork& network, const Tensor& image,
+                                const SegmentImageOptions& options = {});
 
 }  // namespace renshu

@@ -56,7 +56,7 @@ RENSHU_API ImageNetworkConfig read_image_network_config(const ModelFiles& files)
 RENSHU_API void suit_checkpoint(ImageNetworkConfig& config, const ImageCheckpoint& checkpoint);
 
 /// Options of `start_image_network`.
-struct StartOptions {
+struct StartImageNetworkOptions {
   bool new_last_layers = false;   ///< Leaves the last layers random, even where the checkpoint's would fit.
   bool logits_only = false;       ///< Counts only the logits' layer as those.
   Device device = best_device();  ///< Where the weights go.
@@ -73,7 +73,7 @@ struct StartedImageNetwork {
 /// the labels name or number the stored classes, in any order, or are as many as TensorFlow's. Throws an InputError
 /// that names each missing or misshapen tensor.
 RENSHU_API StartedImageNetwork start_image_network(const ImageNetworkConfig& config, const ImageCheckpoint& checkpoint,
-                                                   const StartOptions& options = {});
+                                                   const StartImageNetworkOptions& options = {});
 
 /// The whole network that a checkpoint holds, in training mode.
 RENSHU_API std::shared_ptr<ImageNetwork> load_image_network(const ImageCheckpoint& checkpoint,

@@ -50,11 +50,10 @@ struct SegmentationData {
 
 /// Finds the images and masks of a training, in PASCAL VOC's layout or in images/ and masks/, decodes each file that
 /// has changed since it was last checked, and lists every problem. It throws only for bad options.
-RENSHU_API SegmentationData check_segmentation_data(const ImageDataPaths& paths,
+RENSHU_API SegmentationData check_segmentation_data(const DataPaths& paths,
                                                     const SegmentationDataOptions& options = {});
 /// The same, but throws an InputError that lists the errors, if there are any.
-RENSHU_API SegmentationData load_segmentation_data(const ImageDataPaths& paths,
-                                                   const SegmentationDataOptions& options = {});
+RENSHU_API SegmentationData load_segmentation_data(const DataPaths& paths, const SegmentationDataOptions& options = {});
 /// Like `load_segmentation_data`, for an evaluation: one split, as `validation`. By default that is the validation
 /// split, or else the test split, or else the whole of a folder that has no splits.
 RENSHU_API SegmentationData load_segmentation_split(const std::filesystem::path& data, const std::string& split = {},

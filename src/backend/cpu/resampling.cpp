@@ -64,7 +64,7 @@ void for_each_logit_row(const ResizedCrossEntropy& loss, const T* grad, const Bo
       const std::int64_t first = (image * height + y) * width + x;
       for (std::int64_t p = 0; p < pixels; ++p) {
         const std::int64_t target = loss.targets.as<std::int64_t>()[first + p];
-        const bool counts = target != loss.ignore_index;
+        const bool counts = target != loss.ignore_label;
         const T scale = grad != nullptr ? grad[first + p] : 1;
         targets[p] = static_cast<T>(target);
         peaks[p] = counts ? scale * peak * class_weights[target] : 0;

@@ -97,7 +97,7 @@ void CpuBackend::cross_entropy(const View& out, const CrossEntropy& arguments) c
     T& loss = out.as<T>()[row];
     loss = 0;
     const std::int64_t target = arguments.targets.as<std::int64_t>()[row];
-    if (target == arguments.ignore_index) return;
+    if (target == arguments.ignore_label) return;
 
     const T* x = arguments.logits.as<T>() + offset;
     const T largest = Routines<T>::reduce(ReduceKind::max, x, classes);
@@ -117,7 +117,7 @@ void CpuBackend::cross_entropy_backward(const View& out, const View& grad, const
   for_each_row(out, [&]<class T>(std::int64_t row, std::int64_t offset) {
     T* dx = out.as<T>() + offset;
     const std::int64_t target = arguments.targets.as<std::int64_t>()[row];
-    if (target == arguments.ignore_index) {
+    if (target == arguments.ignore_label) {
       std::fill_n(dx, classes, T{0});
       return;
     }

@@ -72,7 +72,7 @@ void refuse_foreign_format(std::string_view bytes, const std::filesystem::path& 
   if (kind == FileKind::html) refuse("an HTML page", "if a download left it, download it again");
   if (kind == FileKind::lfs_pointer) refuse("a Git LFS pointer", "fetch the real file with 'git lfs pull'");
   if (kind == FileKind::pickle) refuse("a Python pickle");
-  if (kind == FileKind::png || kind == FileKind::jpeg) refuse("a picture");
+  if (kind == FileKind::png || kind == FileKind::jpeg) refuse("an image");
 }
 
 bool names_utf8(std::string_view encoding) { return name_key(encoding) == "utf8" || name_key(encoding) == "utf8sig"; }

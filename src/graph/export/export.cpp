@@ -102,7 +102,7 @@ void prepare(const Module& module, const Forward& forward, const Example& exampl
 }  // namespace graph::tracing
 
 ExportedGraph export_onnx(const std::shared_ptr<Module>& module, const std::function<Example(const Example&)>& forward,
-                          const Example& example, const std::filesystem::path& file, const ExportOptions& options) {
+                          const Example& example, const std::filesystem::path& file, const ExportOnnxOptions& options) {
   namespace tracing = graph::tracing;
   if (!module || !forward) detail::fail<ArgumentError>("cannot export a null module or an empty function");
   if (!(options.tolerance >= 0)) {
@@ -134,7 +134,7 @@ ExportedGraph export_onnx(const std::shared_ptr<Module>& module, const std::func
 }
 
 ExportedGraph export_onnx(const std::shared_ptr<Layer>& layer, const Tensor& example, const std::filesystem::path& file,
-                          const ExportOptions& options) {
+                          const ExportOnnxOptions& options) {
   return export_onnx(layer, [&](const Example& inputs) { return (*layer)(inputs[0]); }, example, file, options);
 }
 

@@ -71,7 +71,7 @@ ValueId total_of(Translator& t, ValueId value) { return t.add("ReduceSum", {valu
 struct Targets {
   Targets(Translator& t, std::size_t labels, DType dtype) {
     const ValueId given = t.input(labels, DType::i64);
-    is_ignored = t.add("Equal", {given, t.number(t.integer("ignore_index"))});
+    is_ignored = t.add("Equal", {given, t.number(t.integer("ignore_label"))});
     classes = t.add("Where", {is_ignored, t.number(0), given});
     const ValueId each =
         t.has(labels + 1) ? t.add("Gather", {t.input(labels + 1, dtype), classes}) : t.number(1, dtype);

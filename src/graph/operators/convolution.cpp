@@ -45,13 +45,13 @@ Tensor depth_from_batch(const Tensor& x, std::int64_t batch, std::int64_t depth)
 
 /// A window's layers become channels, so that one convolution of images does it all.
 Tensor convolved_volumes(const Tensor& x, const Tensor& weight, const Tensor& bias, const Window& deep,
-                         const ConvOptions& options) {
+                         const Conv2dOpOptions& options) {
   const Tensor layers = unfolded(x, 2, deep);
   return depth_from_batch(conv2d(depth_into_batch(layers).flatten(1, 2), weight.flatten(1, 2), bias, options),
                           x.size(0), layers.size(2));
 }
 
-Tensor spread_volumes(const Tensor& x, const Tensor& weight, Window deep, const ConvTransposeOptions& options) {
+Tensor spread_volumes(const Tensor& x, const Tensor& weight, Window deep, const ConvTranspose2dOpOptions& options) {
   const Tensor images = conv_transpose2d(depth_into_batch(x), weight.flatten(1, 2), {}, options);
   Shape shape{x.size(0), x.size(2), images.size(1) / deep.size, deep.size, images.size(2), images.size(3)};
   const Tensor layers = images.reshape(shape).transpose(1, 2).flatten(2, 3);
@@ -89,7 +89,7 @@ Tensor run_conv_transpose(Call& call) {
   const std::vector<Window> windows = transposed_windows(call);
   const PlaneWindows plane{windows};
   const auto [below, right] = plane.padding.after;
-  ConvTransposeOptions options{plane.stride, plane.padding, plane.dilation, call.node.integer("group", 1)};
+  ConvTranspose2dOpOptions options{plane.stride, plane.padding, plane.dilation, call.node.integer("group", 1)};
   options.padding.after = {std::max<std::int64_t>(below, 0), std::max<std::int64_t>(right, 0)};
   Tensor y;
   if (windows.size() == 1) y = conv_transpose2d(call[0].unsqueeze(2), call[1].unsqueeze(2), {}, options).squeeze(2);
@@ -149,7 +149,7 @@ constexpr std::array convolution_table{
 Tensor convolve(Call& call, Activation activation, const Tensor& residual) {
   const std::vector<Window> windows = kernel_windows(call);
   const PlaneWindows plane{windows};
-  const ConvOptions options{plane.stride, plane.padding, plane.dilation, call.node.integer("group", 1)};
+  const Conv2dOpOptions options{plane.stride, plane.padding, plane.dilation, call.node.integer("group", 1)};
   const Tensor x = call[0];
   const Tensor weight = call[1];
   const Tensor bias = call.optional(2);

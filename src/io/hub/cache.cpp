@@ -9,6 +9,7 @@
 
 #include "core/atomic_file.hpp"
 #include "core/format.hpp"
+#include "core/front/folders.hpp"
 #include "core/input_file.hpp"
 #include "core/waiting_lock.hpp"
 #include "core/write_failure.hpp"

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
-#include <renshu/core/bytes.hpp>
 #include <renshu/core/files.hpp>
 #include <renshu/core/interruption.hpp>
 #include <renshu/core/log.hpp>
 
 #include "core/console.hpp"
 #include "core/format.hpp"
+#include "core/front/bytes.hpp"
 #include "core/growing_file.hpp"
 #include "core/input_file.hpp"
 #include "core/log_progress.hpp"

@@ -95,10 +95,10 @@ HubSettings read_hub_settings(const HubOptions& options) {
   if (!settings.endpoint.starts_with("https://") && !settings.endpoint.starts_with("http://")) {
     fail<ArgumentError>("HF_ENDPOINT must start with https:// or http://");
   }
-  settings.cache = fs::absolute(options.cache.empty() ? default_cache() : options.cache);
+  settings.cache = fs::absolute(options.cache_dir.empty() ? default_cache() : options.cache_dir);
   settings.is_offline = is_on("HF_HUB_OFFLINE") || is_on("TRANSFORMERS_OFFLINE");
   if (!settings.is_offline) settings.token = find_token();
-  settings.shows_progress = options.progress && !is_on("HF_HUB_DISABLE_PROGRESS_BARS");
+  settings.shows_progress = options.show_progress && !is_on("HF_HUB_DISABLE_PROGRESS_BARS");
   settings.makes_links = !is_on("HF_HUB_DISABLE_SYMLINKS");
   settings.look_up_patience = seconds_in("HF_HUB_ETAG_TIMEOUT", settings.look_up_patience);
   settings.download_patience = seconds_in("HF_HUB_DOWNLOAD_TIMEOUT", settings.download_patience);

@@ -43,16 +43,16 @@ void run_once(const std::function<Tensor()>& call, bool backward) {
 
 Analysis analyze(const std::shared_ptr<Module>& model, const std::function<Tensor()>& call,
                  const AnalysisOptions& options) {
-  detail::check_analysis_settings(options.warm_up, options.steps, options.depth);
+  detail::check_analysis_settings(options.warmup, options.steps, options.depth);
   if (!call) throw ArgumentError{"analyze needs a function that calls the model"};
-  ProfilerOptions profiling{.warm_up = options.warm_up};
+  ProfilerOptions profiling{.warmup = options.warmup};
   if (options.trace.empty()) profiling.traced_ops = 0;
   Profiler profiler{model, profiling};
 
   const detail::RandomScope random{RandomStream{current_seed(), "analysis"}};
   ModelState state{*model};
   try {
-    for (std::int64_t step = -options.warm_up; step < options.steps; ++step) {
+    for (std::int64_t step = -options.warmup; step < options.steps; ++step) {
       model->zero_grad();
       profiler.step([&] { run_once(call, options.backward); });
     }
@@ -67,16 +67,16 @@ Analysis analyze(const std::shared_ptr<Module>& model, const std::function<Tenso
 }
 
 Profiler::Profiler(const std::shared_ptr<Module>& model, const ProfilerOptions& options)
-    : recorder_(std::make_unique<detail::CostRecorder>(model, options.traced_ops)), warm_up_left_(options.warm_up) {
-  detail::check_analysis_settings(options.warm_up, 1, {});
+    : recorder_(std::make_unique<detail::CostRecorder>(model, options.traced_ops)), warmup_left_(options.warmup) {
+  detail::check_analysis_settings(options.warmup, 1, {});
 }
 
 Profiler::~Profiler() = default;
 
 void Profiler::step(const std::function<void()>& work) {
   std::optional<ObserverScope> watching;
-  if (warm_up_left_ > 0) {
-    --warm_up_left_;
+  if (warmup_left_ > 0) {
+    --warmup_left_;
   } else {
     recorder_->begin_step();
     watching.emplace(*recorder_);

@@ -44,8 +44,8 @@ ModuleAnalysis with_parameters_counted(const ModuleTree::Part& part) {
 
 }  // namespace
 
-void check_analysis_settings(std::int64_t warm_up, std::int64_t steps, std::optional<int> depth) {
-  if (warm_up < 0) fail<ArgumentError>("the number of warm-up steps must be 0 or more, but is {}", warm_up);
+void check_analysis_settings(std::int64_t warmup, std::int64_t steps, std::optional<int> depth) {
+  if (warmup < 0) fail<ArgumentError>("the number of warm-up steps must be 0 or more, but is {}", warmup);
   if (steps < 1) fail<ArgumentError>("the number of steps to measure must be 1 or more, but is {}", steps);
   if (depth && *depth < 0) fail<ArgumentError>("the depth must be 0 or more, but is {}", *depth);
 }

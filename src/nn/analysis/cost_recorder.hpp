@@ -17,7 +17,7 @@ namespace renshu::detail {
 struct Node;
 
 /// Throws ArgumentError for settings that no analysis can have.
-void check_analysis_settings(std::int64_t warm_up, std::int64_t steps, std::optional<int> depth);
+void check_analysis_settings(std::int64_t warmup, std::int64_t steps, std::optional<int> depth);
 
 /// Bills each op to the module that called it, and each gradient to the module of its op. Its memory does not grow
 /// with the number of steps once the trace is full.

@@ -3,10 +3,10 @@
 
 #include <nlohmann/json.hpp>
 
-#include <renshu/core/bytes.hpp>
 #include <renshu/nn/analysis.hpp>
 
 #include "core/format.hpp"
+#include "core/front/bytes.hpp"
 #include "io/readable_text.hpp"
 
 namespace renshu {

@@ -8,6 +8,7 @@
 #include "data/table/decoding.hpp"
 #include "data/table/sheet.hpp"
 #include "text/data/labels.hpp"
+#include "text/front/glue_task_name.hpp"
 
 namespace renshu {
 namespace detail {

@@ -23,7 +23,7 @@ class DataReader {
  public:
   explicit DataReader(const TextDataOptions& options) : options_(completed(options)) {}
 
-  void read_training(const TextDataPaths& paths) {
+  void read_training(const DataPaths& paths) {
     if (!(paths.val_share > 0 && paths.val_share < 1)) {
       fail<ArgumentError>("--val-share must lie between 0 and 1, but it is {}", paths.val_share);
     }
@@ -165,7 +165,7 @@ class DataReader {
     }
   }
 
-  void hold_out_validation(TextRows& train, const TextDataPaths& paths, ProblemList& problems) {
+  void hold_out_validation(TextRows& train, const DataPaths& paths, ProblemList& problems) {
     TextRows held = hold_out(train, paths.val_share, paths.seed);
     if (held.texts.empty()) {
       if (problems.errors() == 0) problems.error(0, "it has too few rows to hold some out for validation; give --val");
@@ -197,13 +197,13 @@ class DataReader {
 }  // namespace
 }  // namespace detail
 
-TextData check_text_data(const TextDataPaths& paths, const TextDataOptions& options) {
+TextData check_text_data(const DataPaths& paths, const TextDataOptions& options) {
   detail::DataReader reader{options};
   reader.read_training(paths);
   return reader.finish();
 }
 
-TextData load_text_data(const TextDataPaths& paths, const TextDataOptions& options) {
+TextData load_text_data(const DataPaths& paths, const TextDataOptions& options) {
   detail::DataReader reader{options};
   reader.read_training(paths);
   return reader.finish_or_throw();

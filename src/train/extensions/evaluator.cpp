@@ -1,6 +1,5 @@
 #include <chrono>
 
-#include <renshu/core/activity.hpp>
 #include <renshu/core/interruption.hpp>
 #include <renshu/tensor/autograd.hpp>
 #include <renshu/train/extensions/evaluator.hpp>
@@ -9,6 +8,7 @@
 
 #include "core/console.hpp"
 #include "core/format.hpp"
+#include "core/front/activity.hpp"
 #include "core/interruption_state.hpp"
 #include "core/log_progress.hpp"
 #include "data/iterator_access.hpp"
@@ -104,7 +104,7 @@ Metrics Evaluator::average_over_batches(const Communicator& ranks) {
   const Device device = options_.device.value_or(detail::device_of_model(*model_));
   Summary summary;
   std::optional<SampleCounter> counter;
-  if (options_.progress_bar) counter.emplace(iterator_.dataset().known_size());
+  if (options_.show_progress) counter.emplace(iterator_.dataset().known_size());
   const bool is_shared = options_.join || (!options_.before && !options_.after);
   const Communicator sharers = is_shared ? ranks : Communicator{};
   detail::IteratorAccess::set_share(

@@ -43,7 +43,7 @@ class ProfileReport::Watcher final : public OpObserver {
 };
 
 ProfileReport::ProfileReport(ProfileReportOptions options) : options_(std::move(options)) {
-  detail::check_analysis_settings(options_.warm_up, options_.steps, options_.depth);
+  detail::check_analysis_settings(options_.warmup, options_.steps, options_.depth);
 }
 
 // It goes last, so that the next ops are the update's.
@@ -64,7 +64,7 @@ void ProfileReport::run(Trainer& trainer) {
   if (!watcher_) return;
   if (watcher_->recorder.steps() == options_.steps || trainer.is_finished()) {
     finalize(trainer);
-  } else if (watcher_->iterations_passed() >= options_.warm_up) {
+  } else if (watcher_->iterations_passed() >= options_.warmup) {
     watcher_->watch_next_update();
   }
 }

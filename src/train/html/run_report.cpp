@@ -7,8 +7,9 @@
 
 #include "core/format.hpp"
 #include "io/readable_text.hpp"
+#include "train/front/one_class_warning.hpp"
 #include "train/html/class_sections.hpp"
-#include "train/html/picture_section.hpp"
+#include "train/html/image_section.hpp"
 #include "train/html/style.hpp"
 #include "train/svg_chart.hpp"
 
@@ -145,7 +146,7 @@ std::string to_html(const RunReport& report) {
   const std::string body =
       subtitle(report.log) +
       (warning ? format("<p class=warning><b>Warning:</b> {}.</p>\n", markup_text(*warning)) : "") +
-      metrics_section(report.metrics, report.metrics_note) + detail::picture_section(report) +
+      metrics_section(report.metrics, report.metrics_note) + detail::image_section(report) +
       curves_section(report.log) + settings_section(report) + detail::class_sections(report.confusion, report.labels) +
       mistakes_section(report);
   return format(R"(<!DOCTYPE html>

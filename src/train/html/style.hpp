@@ -32,10 +32,10 @@ figcaption { font-weight: 600; overflow-wrap: anywhere }
 .curves .axes { stroke: var(--faint) }
 .warning { margin: 1rem 0; padding: .7rem 1rem; border-left: .3rem solid #D55E00; background: var(--panel);
   color: var(--ink); overflow-wrap: anywhere }
-.pictures { width: 100%; table-layout: fixed }
-.pictures :is(th, td) { padding: .2rem .25rem; vertical-align: top; overflow-wrap: anywhere }
-.pictures img { display: block; width: 100%; max-height: 24rem; object-fit: contain; object-position: left }
-.pictures td + td img { image-rendering: pixelated }
+.images { width: 100%; table-layout: fixed }
+.images :is(th, td) { padding: .2rem .25rem; vertical-align: top; overflow-wrap: anywhere }
+.images img { display: block; width: 100%; max-height: 24rem; object-fit: contain; object-position: left }
+.images td + td img { image-rendering: pixelated }
 .legend { display: flex; flex-wrap: wrap; gap: .1rem 1rem; margin: 0 0 .8rem; padding: 0; list-style: none;
   overflow-wrap: anywhere }
 .legend i { display: inline-block; width: .8em; height: .8em; margin-right: .35em; outline: 1px solid var(--faint) }

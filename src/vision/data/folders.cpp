@@ -37,19 +37,19 @@ bool has_foreign_image_suffix(const fs::path& file) {
   return std::ranges::count(suffixes, extension_of(file)) > 0;
 }
 
-/// Annotations, which may be as many as the pictures and slow to open, and what editors and downloads leave behind.
-bool is_known_as_no_picture(const fs::path& file) {
+/// Annotations, which may be as many as the images and slow to open, and what editors and downloads leave behind.
+bool is_known_as_no_image(const fs::path& file) {
   constexpr auto suffixes = std::to_array<std::string_view>(
       {".bak", ".crdownload", ".csv", ".json", ".mat", ".npy", ".old", ".orig", ".part", ".tmp", ".txt", ".xml"});
   return std::ranges::count(suffixes, extension_of(file)) > 0 || file.native().ends_with('~');
 }
 
-/// What is named like a picture should fail as one, and need not be opened.
+/// What is named like an image should fail as one, and need not be opened.
 FileContent kind_of(const fs::path& file) {
   constexpr std::size_t telling_bytes = 16;
-  if (has_image_suffix(file)) return FileContent::picture;
-  if (is_known_as_no_picture(file)) return FileContent::other;
-  const FileContent by_name = has_foreign_image_suffix(file) ? FileContent::foreign_picture : FileContent::other;
+  if (has_image_suffix(file)) return FileContent::image;
+  if (is_known_as_no_image(file)) return FileContent::other;
+  const FileContent by_name = has_foreign_image_suffix(file) ? FileContent::foreign_image : FileContent::other;
   if (std::error_code ignored; !fs::is_regular_file(file, ignored)) return by_name;
   try {
     const FileContent content = content_of(InputFile{file}.text_at(0, telling_bytes));
@@ -76,9 +76,9 @@ FolderContents contents_of(const fs::path& folder) {
   return contents;
 }
 
-bool is_picture_file(const fs::path& file) { return kind_of(file) == FileContent::picture; }
+bool is_image_file(const fs::path& file) { return kind_of(file) == FileContent::image; }
 
-fs::path without_picture_suffix(fs::path file) {
+fs::path without_image_suffix(fs::path file) {
   if (has_image_suffix(file) || has_foreign_image_suffix(file)) file.replace_extension();
   return file;
 }
@@ -96,16 +96,16 @@ Paths images_below(const fs::path& folder, Problems& problems) {
     waiting.insert(waiting.end(), contents.folders.rbegin(), contents.folders.rend());
     std::vector<std::string> foreign;
     for (const fs::path& file : contents.files) {
-      if (const FileContent kind = kind_of(file); kind == FileContent::picture) {
+      if (const FileContent kind = kind_of(file); kind == FileContent::image) {
         images.push_back(file);
-      } else if (kind == FileContent::foreign_picture) {
+      } else if (kind == FileContent::foreign_image) {
         foreign.push_back(file.filename().string());
       }
     }
     if (foreign.empty()) continue;
     problems.push_back({place, 0,
                         detail::format("passed over {} in other formats than JPEG, PNG and WebP: {}",
-                                       counted(std::ssize(foreign), "picture"), some_names(foreign)),
+                                       counted(std::ssize(foreign), "image"), some_names(foreign)),
                         false});
   }
   std::ranges::sort(images);

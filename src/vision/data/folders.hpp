@@ -22,11 +22,11 @@ struct FolderContents {
 FolderContents contents_of(const std::filesystem::path& folder);
 
 /// Whether a file has the suffix or the content of a JPEG, PNG or WebP image.
-bool is_picture_file(const std::filesystem::path& file);
+bool is_image_file(const std::filesystem::path& file);
 /// What follows the dot in a name such as "frame.001" stays.
-std::filesystem::path without_picture_suffix(std::filesystem::path file);
+std::filesystem::path without_image_suffix(std::filesystem::path file);
 
-/// The images in a folder and below it, sorted. Pictures of formats that are not read draw a warning.
+/// The images in a folder and below it, sorted. Images of formats that are not read draw a warning.
 Paths images_below(const std::filesystem::path& folder, Problems& problems);
 
 /// An error of `read_file` as the cause of a problem, which names the file already.

@@ -47,13 +47,13 @@ bool shares_a_class(const SplitPlace& split, const SplitPlace& train) {
 
 Paths files_of(const ImageFolderSplit& split) {
   Paths files;
-  for (const LabelledImageFile& sample : split.samples) files.push_back(sample.file);
+  for (const LabeledImageFile& sample : split.samples) files.push_back(sample.file);
   return files;
 }
 
 class FolderReader {
  public:
-  FolderReader(const ImageDataPaths& paths, const ImageFolderOptions& options) : paths_(paths) {
+  FolderReader(const DataPaths& paths, const ImageFolderOptions& options) : paths_(paths) {
     if (const auto fault = find_fault({options.labels})) fail<ArgumentError>("--labels: {}", fault->cause);
     data_.labels = options.labels;
   }
@@ -82,12 +82,12 @@ class FolderReader {
       warn_of_overlap(files_of(*data_.train), files_of(*data_.validation), paths_.data, data_.problems);
     } else if (data_.train && !data_.train->samples.empty()) {
       std::vector<std::int64_t> labels;
-      for (const LabelledImageFile& sample : data_.train->samples) labels.push_back(sample.label);
+      for (const LabeledImageFile& sample : data_.train->samples) labels.push_back(sample.label);
       hold_out(data_, *data_.train, labels, paths_);
     }
     for (ImageFolderSplit* split : splits()) {
       split->class_counts.assign(data_.labels.size(), 0);
-      for (const LabelledImageFile& sample : split->samples) ++split->class_counts[sample.label];
+      for (const LabeledImageFile& sample : split->samples) ++split->class_counts[sample.label];
     }
     if (data_.train && !data_.train->samples.empty()) check_classes(*data_.train);
     summarize();
@@ -128,7 +128,7 @@ class FolderReader {
         data_.problems.push_back({folder, 0, "this is none of the classes, which are " + some_names(data_.labels)});
       }
     }
-    const std::int64_t loose = std::ranges::count_if(contents.files, is_picture_file);
+    const std::int64_t loose = std::ranges::count_if(contents.files, is_image_file);
     if (!has_images) {
       data_.problems.push_back(
           {folder_of(place), 0, "it must have a subfolder of images for each class, such as cat/1.jpg"});
@@ -143,11 +143,11 @@ class FolderReader {
   void examine() {
     FactsOfFiles facts;
     for (const ImageFolderSplit* split : splits()) {
-      for (const LabelledImageFile& sample : split->samples) facts[{sample.file, false}];
+      for (const LabeledImageFile& sample : split->samples) facts[{sample.file, false}];
     }
     examine_files(facts, paths_.data);
     for (ImageFolderSplit* split : splits()) {
-      for (LabelledImageFile& sample : split->samples) {
+      for (LabeledImageFile& sample : split->samples) {
         const FileFacts& image = facts.at({sample.file, false});
         sample.size = image.info.size;
         if (!image.fault.empty()) data_.problems.push_back({sample.file, 0, image.fault});
@@ -187,14 +187,14 @@ class FolderReader {
     }
   }
 
-  const ImageDataPaths& paths_;
+  const DataPaths& paths_;
   ImageFolderData data_;
 };
 
 }  // namespace
 }  // namespace detail
 
-ImageFolderData check_image_folder(const ImageDataPaths& paths, const ImageFolderOptions& options) {
+ImageFolderData check_image_folder(const DataPaths& paths, const ImageFolderOptions& options) {
   detail::check_val_share(paths);
   return detail::FolderReader{paths, options}.read([&](detail::SplitsOf splits_of) {
     return detail::choose_for_training(
@@ -202,7 +202,7 @@ ImageFolderData check_image_folder(const ImageDataPaths& paths, const ImageFolde
   });
 }
 
-ImageFolderData load_image_folder(const ImageDataPaths& paths, const ImageFolderOptions& options) {
+ImageFolderData load_image_folder(const DataPaths& paths, const ImageFolderOptions& options) {
   ImageFolderData data = check_image_folder(paths, options);
   detail::throw_errors(data.problems);
   return data;
@@ -210,7 +210,7 @@ ImageFolderData load_image_folder(const ImageDataPaths& paths, const ImageFolder
 
 ImageFolderData load_image_folder_split(const std::filesystem::path& data, const std::string& split,
                                         const ImageFolderOptions& options) {
-  const ImageDataPaths paths{.data = data, .val_split = split};
+  const DataPaths paths{.data = data, .val_split = split};
   ImageFolderData result = detail::FolderReader{paths, options}.read(
       [&](detail::SplitsOf splits_of) { return detail::choose_for_evaluation(data, split, splits_of); });
   detail::throw_errors(result.problems);
@@ -221,11 +221,11 @@ Dataset image_dataset(const ImageFolderSplit& split, const ImagePreprocessing& p
                       const std::optional<ImageAugmentation>& augmentation) {
   // Not whole paths, so that a run can be resumed after its data has moved.
   detail::Checksum identity;
-  for (const LabelledImageFile& sample : split.samples) {
+  for (const LabeledImageFile& sample : split.samples) {
     identity.add(detail::format("{} {} {}", sample.file.filename(), sample.label, detail::size_text(sample.size)));
   }
   const auto get = [samples = split.samples, preprocessing, augmentation](std::int64_t index) {
-    const LabelledImageFile& sample = samples[static_cast<std::size_t>(index)];
+    const LabeledImageFile& sample = samples[static_cast<std::size_t>(index)];
     const Tensor image = read_image(sample.file);
     return Example{
         augmentation ? augment_image(image, preprocessing, *augmentation) : preprocess_image(image, preprocessing),

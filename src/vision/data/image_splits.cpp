@@ -45,7 +45,7 @@ SplitPlace require_split(const fs::path& folder, const Names& splits, const std:
 
 }  // namespace
 
-ChosenSplits choose_for_training(const ImageDataPaths& paths, SplitsOf splits_of, HasLabels has_labels) {
+ChosenSplits choose_for_training(const DataPaths& paths, SplitsOf splits_of, HasLabels has_labels) {
   const Names splits = splits_of(paths.data);
   const SplitPlace train = require_split(paths.data, splits, paths.train_split, {"train"}, "--train-split");
   if (!paths.val.empty() || !paths.val_split.empty()) {
@@ -65,12 +65,12 @@ ChosenSplits choose_for_evaluation(const fs::path& data, const std::string& spli
   return {{}, require_split(data, splits_of(data), split, {"val", "test"}, "--split")};
 }
 
-void check_val_share(const ImageDataPaths& paths) {
+void check_val_share(const DataPaths& paths) {
   if (paths.val_share > 0 && paths.val_share < 1) return;
   fail<ArgumentError>("--val-share must lie between 0 and 1, but it is {}", paths.val_share);
 }
 
-std::vector<bool> choose_held_out(std::span<const std::int64_t> groups, const ImageDataPaths& paths) {
+std::vector<bool> choose_held_out(std::span<const std::int64_t> groups, const DataPaths& paths) {
   std::map<std::int64_t, std::vector<std::int64_t>> members;
   for (const std::int64_t sample : RandomStream{paths.seed, "hold-out"}.permutation(std::ssize(groups))) {
     members[groups[static_cast<std::size_t>(sample)]].push_back(sample);

@@ -34,18 +34,18 @@ using SplitsOf = FunctionRef<std::vector<std::string>(const std::filesystem::pat
 using HasLabels = FunctionRef<bool(const SplitPlace& split, const SplitPlace& train)>;
 
 /// These two throw UnusableFile for a split that is missing.
-ChosenSplits choose_for_training(const ImageDataPaths& paths, SplitsOf splits_of, HasLabels has_labels);
+ChosenSplits choose_for_training(const DataPaths& paths, SplitsOf splits_of, HasLabels has_labels);
 ChosenSplits choose_for_evaluation(const std::filesystem::path& data, const std::string& split, SplitsOf splits_of);
 
 /// Throws ArgumentError for a share that cannot be held out.
-void check_val_share(const ImageDataPaths& paths);
+void check_val_share(const DataPaths& paths);
 
 /// Chooses `val_share` of each group, which is at least one sample of it, but never all.
-std::vector<bool> choose_held_out(std::span<const std::int64_t> groups, const ImageDataPaths& paths);
+std::vector<bool> choose_held_out(std::span<const std::int64_t> groups, const DataPaths& paths);
 
 /// Moves that share of `train` into the validation split of `data`, and says so.
 template <class Data, class Split>
-void hold_out(Data& data, Split& train, std::span<const std::int64_t> groups, const ImageDataPaths& paths) {
+void hold_out(Data& data, Split& train, std::span<const std::int64_t> groups, const DataPaths& paths) {
   const std::vector<bool> is_held_out = choose_held_out(groups, paths);
   const auto samples = std::exchange(train.samples, {});
   Split held_out = train;

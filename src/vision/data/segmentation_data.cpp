@@ -113,12 +113,12 @@ std::string share_text(std::int64_t part, std::int64_t whole) {
 
 class SegmentationReader {
  public:
-  SegmentationReader(ImageDataPaths paths, const SegmentationDataOptions& options)
+  SegmentationReader(DataPaths paths, const SegmentationDataOptions& options)
       : paths_(std::move(paths)), options_(options) {
     check_options(options);
   }
 
-  SegmentationData read(FunctionRef<ChosenSplits(const ImageDataPaths&)> choose) {
+  SegmentationData read(FunctionRef<ChosenSplits(const DataPaths&)> choose) {
     attempt([&] {
       const fs::path given = std::exchange(paths_.data, find_segmentation_root(paths_.data));
       if (!paths_.val.empty()) paths_.val = find_segmentation_root(paths_.val);
@@ -193,14 +193,14 @@ class SegmentationReader {
 
   void interpret(const ClassList& classes) {
     std::vector<const MaskCensus*> masks;
-    std::vector<const MaskCensus*> pictures;  // With too many values to say anything about the others.
+    std::vector<const MaskCensus*> photos;  // With too many values to say anything about the others.
     for (const auto& [role, facts] : facts_) {
-      if (!facts.census.empty()) (facts.census.size() < most_mask_values ? masks : pictures).push_back(&facts.census);
+      if (!facts.census.empty()) (facts.census.size() < most_mask_values ? masks : photos).push_back(&facts.census);
     }
-    if (masks.empty() && pictures.empty()) return;
+    if (masks.empty() && photos.empty()) return;
     const auto [coding, description] =
-        infer_coding(masks.empty() ? pictures : masks, classes, options_.ignore_label, paths_.data, data_.problems);
-    const std::string shifted = pictures.empty() ? describe_count_from_one(masks, coding) : "";
+        infer_coding(masks.empty() ? photos : masks, classes, options_.ignore_label, paths_.data, data_.problems);
+    const std::string shifted = photos.empty() ? describe_count_from_one(masks, coding) : "";
     if (shifted.empty()) {
       name_strays(coding);
     } else {
@@ -284,7 +284,7 @@ class SegmentationReader {
     return split_table(columns, captions);
   }
 
-  ImageDataPaths paths_;
+  DataPaths paths_;
   const SegmentationDataOptions& options_;
   FactsOfFiles facts_;
   SegmentationData data_;
@@ -293,16 +293,16 @@ class SegmentationReader {
 }  // namespace
 }  // namespace detail
 
-SegmentationData check_segmentation_data(const ImageDataPaths& paths, const SegmentationDataOptions& options) {
+SegmentationData check_segmentation_data(const DataPaths& paths, const SegmentationDataOptions& options) {
   detail::check_val_share(paths);
-  return detail::SegmentationReader{paths, options}.read([](const ImageDataPaths& roots) {
+  return detail::SegmentationReader{paths, options}.read([](const DataPaths& roots) {
     return detail::choose_for_training(
         roots, [](const auto& root) { return detail::segmentation_splits(root); },
         [](const auto& split, const auto& /*train*/) { return detail::has_masks(split); });
   });
 }
 
-SegmentationData load_segmentation_data(const ImageDataPaths& paths, const SegmentationDataOptions& options) {
+SegmentationData load_segmentation_data(const DataPaths& paths, const SegmentationDataOptions& options) {
   SegmentationData data = check_segmentation_data(paths, options);
   detail::throw_errors(data.problems);
   return data;
@@ -310,7 +310,7 @@ SegmentationData load_segmentation_data(const ImageDataPaths& paths, const Segme
 
 SegmentationData load_segmentation_split(const std::filesystem::path& data, const std::string& split,
                                          const SegmentationDataOptions& options) {
-  SegmentationData result = detail::SegmentationReader{{.data = data}, options}.read([&](const ImageDataPaths& roots) {
+  SegmentationData result = detail::SegmentationReader{{.data = data}, options}.read([&](const DataPaths& roots) {
     return detail::choose_for_evaluation(roots.data, split,
                                          [](const auto& root) { return detail::segmentation_splits(root); });
   });

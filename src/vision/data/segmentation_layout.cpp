@@ -95,7 +95,7 @@ using FilesByName = std::multimap<std::string, fs::path>;
 FilesByName files_by_name(const fs::path& folder, Problems& problems) {
   FilesByName files;
   for (const fs::path& file : images_below(folder, problems)) {
-    files.emplace(composed(without_picture_suffix(file.lexically_relative(folder)).string()), file);
+    files.emplace(composed(without_image_suffix(file.lexically_relative(folder)).string()), file);
   }
   return files;
 }
@@ -158,7 +158,7 @@ class Pairing {
   std::optional<std::string> listed_image(std::string text) const {
     if (images_.contains(text)) return text;
     std::ranges::replace(text, '\\', '/');
-    const fs::path path = without_picture_suffix(fs::path{text}.relative_path().lexically_normal());
+    const fs::path path = without_image_suffix(fs::path{text}.relative_path().lexically_normal());
     for (const fs::path& name : {path, path.lexically_relative(source_.images.filename())}) {
       if (images_.contains(name.string())) return name.string();
     }
@@ -171,7 +171,7 @@ class Pairing {
     if (gap == std::string_view::npos) return false;
     const fs::path image = root_ / fs::path{text.substr(0, gap)}.relative_path();
     const fs::path mask = root_ / fs::path{trimmed(text.substr(gap))}.relative_path();
-    if (!is_picture_file(image) || !is_picture_file(mask)) return false;
+    if (!is_image_file(image) || !is_image_file(mask)) return false;
     result_.samples.push_back({image, mask});
     return true;
   }

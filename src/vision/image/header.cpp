@@ -41,7 +41,7 @@ std::optional<ImageFormat> format_of(std::string_view start) {
   return std::nullopt;
 }
 
-/// The name of a picture's format that is not read, or nothing.
+/// The name of an image's format that is not read, or nothing.
 std::string_view foreign_format_of(std::string_view start) {
   struct Signature {
     std::size_t offset;
@@ -179,8 +179,8 @@ class HeaderReader {
 }  // namespace
 
 FileContent content_of(std::string_view first_bytes) {
-  if (format_of(first_bytes)) return FileContent::picture;
-  return foreign_format_of(first_bytes).empty() ? FileContent::other : FileContent::foreign_picture;
+  if (format_of(first_bytes)) return FileContent::image;
+  return foreign_format_of(first_bytes).empty() ? FileContent::other : FileContent::foreign_image;
 }
 
 ImageInfo image_info(std::string_view bytes, const std::filesystem::path& name) {

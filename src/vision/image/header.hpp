@@ -11,9 +11,9 @@ namespace renshu::detail {
 /// What `read_image_info` tells, of bytes in memory. Throws UnusableFile, also for an image that is too large.
 ImageInfo image_info(std::string_view bytes, const std::filesystem::path& name);
 
-enum class FileContent : std::uint8_t { picture, foreign_picture, other };
+enum class FileContent : std::uint8_t { image, foreign_image, other };
 
-/// What a file is by its first 12 bytes or more. A foreign picture has a format that is not read.
+/// What a file is by its first 12 bytes or more. A foreign image has a format that is not read.
 FileContent content_of(std::string_view first_bytes);
 
 /// The cause of the error for a file whose end is missing.

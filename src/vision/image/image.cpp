@@ -55,7 +55,7 @@ Tensor decode_image(std::string_view bytes, const std::filesystem::path& name) {
 }
 
 std::string encode_png(const Tensor& image) {
-  const detail::Raster pixels = detail::Raster::of_image(image);
+  const detail::Raster pixels = detail::Raster::of_levels(image);
   return detail::compress_png(pixels.bytes(), pixels.size().width, pixels.channels());
 }
 

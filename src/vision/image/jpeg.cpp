@@ -155,7 +155,7 @@ std::string encode_jpeg(const Tensor& image, int quality) {
   if (quality < 1 || quality > 100) {
     detail::fail<ArgumentError>("the quality of a JPEG must be from 1 to 100, but it is {}", quality);
   }
-  const detail::Raster pixels = detail::Raster::of_image(image);
+  const detail::Raster pixels = detail::Raster::of_levels(image);
   detail::JpegSink sink;
   detail::Codec<jpeg_compress_struct> codec;
   const bool is_written = codec.errors.succeeds([&] {

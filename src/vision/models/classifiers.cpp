@@ -52,7 +52,7 @@ class CnnNeck : public Layer {
       : cells_(cells_along(size.height), cells_along(size.width)),
         linear_(add<Linear>("linear", cnn_channels * cells_.height * cells_.width, cnn_hidden,
                             LinearOptions{.bias = false})),
-        norm_(add<BatchNorm>("bn", cnn_hidden, BatchNormLayerOptions{.momentum = momentum})) {}
+        norm_(add<BatchNorm>("bn", cnn_hidden, BatchNormOptions{.momentum = momentum})) {}
 
   Tensor forward(const Tensor& x) override {
     const Tensor features = adaptive_avg_pool2d(x, cells_).permute({0, 2, 3, 1}).flatten(1);  // as they lie in memory

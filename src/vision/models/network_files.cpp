@@ -108,7 +108,7 @@ struct Inheritance {
 // A layer is of no use on features other than those that it learnt from, so all after a new one are new.
 Inheritance inheritance(const ImageNetworkConfig& config, const std::vector<Part>& ours,
                         const ImageNetworkConfig& stored, const std::vector<Part>& theirs,
-                        const StartOptions& options) {
+                        const StartImageNetworkOptions& options) {
   if (options.new_last_layers && !options.logits_only) return {1, "as was asked"};
   if (config.architecture != stored.architecture) return {1, "since that is a " + stored.architecture};
   const std::size_t logits = ours.size() - 1;
@@ -139,7 +139,7 @@ void suit_checkpoint(ImageNetworkConfig& config, const ImageCheckpoint& checkpoi
 }
 
 StartedImageNetwork start_image_network(const ImageNetworkConfig& config, const ImageCheckpoint& checkpoint,
-                                        const StartOptions& options) {
+                                        const StartImageNetworkOptions& options) {
   ImageNetworkConfig stored = checkpoint.config();
   if (StoredNetwork::of(checkpoint).is_inferred && stored.labels.size() == config.labels.size() &&
       !rows_for_labels(config.labels, stored.labels).defined()) {

@@ -34,7 +34,7 @@ struct Unit {
 
 /// What the units of one network share.
 struct UnitStyle {
-  BatchNormLayerOptions norm{};
+  BatchNormOptions norm{};
   bool same_padding = false;  ///< Otherwise both sides get half of the window.
 };
 

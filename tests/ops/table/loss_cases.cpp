@@ -27,7 +27,7 @@ Array expect_cross_entropy(const Arrays& in, const CrossEntropyOptions& options)
   double count = 0;
   const Array losses = tabulate(in[1].shape, [&](Index i) {
     const std::int64_t label = in[1].index_at(i);
-    if (label == options.ignore_index) return 0.0;
+    if (label == options.ignore_label) return 0.0;
     count += weight(label);
     i.insert(1, 0);
     const std::vector<double> logits = line(in[0], i, 1);
@@ -102,7 +102,7 @@ OpCases loss_cases() {
   const Input labels = indices("ac", 'b');
   OpCases cases{
       cross_entropy_case("", {{"bc"}, indices("b", 'c')}, {}),
-      cross_entropy_case("/ignoring", {{}, labels}, {.ignore_index = 1}),
+      cross_entropy_case("/ignoring", {{}, labels}, {.ignore_label = 1}),
       cross_entropy_case("/smoothed", {{}, labels}, {.label_smoothing = 0.2}),
       cross_entropy_case("/many_classes", {{"bc"}, indices("b", 'c'), {"c", 0.5, 2, {}, 0, false}},
                          {.label_smoothing = 0.2}),
@@ -110,7 +110,7 @@ OpCases loss_cases() {
       with_logits("", {{}, probability}, Reduction::mean),
       {.name = "cross_entropy_count",
        .inputs = {labels, class_weights},
-       .run = [](Ts in) { return cross_entropy_count(in[0], {.class_weights = in[1], .ignore_index = 1}); },
+       .run = [](Ts in) { return cross_entropy_count(in[0], {.class_weights = in[1], .ignore_label = 1}); },
        .expect = expect_count,
        .result = always(DType::f64),
        .not_empty = "b"},
@@ -118,7 +118,7 @@ OpCases loss_cases() {
   for (const Reduction reduction : {Reduction::mean, Reduction::sum, Reduction::none}) {
     const OpCases more{
         cross_entropy_case("/everything", {{}, labels, class_weights},
-                           {.ignore_index = 1, .label_smoothing = 0.2, .reduction = reduction}),
+                           {.ignore_label = 1, .label_smoothing = 0.2, .reduction = reduction}),
         with_logits("/weighted", {{}, probability, {"c", 0.5, 2}}, reduction),
         pointwise(
             "binary_cross_entropy", {probability, probability}, reduction,

@@ -23,7 +23,7 @@ struct EvaluatorOptions {
   std::optional<Device> device{};            ///< Where batches go. By default to the model.
   std::function<void(const Batch&)> step{};  ///< Replaces `loss`, for an evaluation that only reports values.
   std::function<void()> before{};            ///< Called before each evaluation.
-  bool progress_bar = false;  ///< Counts the samples on stderr: live on a terminal, and otherwise every 30 seconds.
+  bool show_progress = false;  ///< Counts the samples on stderr: live on a terminal, and otherwise every 30 seconds.
   /// Called after each evaluation, for scores of the whole dataset, such as "main/f1". They join the means.
   std::function<Metrics()> after{};
   /// Several ranks each evaluate a part of the data: if it has a length, one stretch each, in their order. This is

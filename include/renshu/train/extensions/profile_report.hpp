@@ -13,7 +13,7 @@ namespace renshu {
 /// Options of `ProfileReport`.
 struct ProfileReportOptions {
   std::optional<int> depth{};                 ///< Modules deeper than this only count towards their parents.
-  std::int64_t warm_up = 2;                   ///< Iterations to let pass before any is measured.
+  std::int64_t warmup = 2;                    ///< Iterations to let pass before any is measured.
   std::int64_t steps = 10;                    ///< Iterations to measure.
   std::string model = "main";                 ///< The name of the optimizer whose model is analysed.
   std::string filename = "profile.txt";       ///< For the table, in the output folder. If it is empty there is none.

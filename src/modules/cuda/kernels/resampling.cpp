@@ -117,7 +117,7 @@ struct PixelLogits {
   Bands<T> down;
   const std::int64_t* targets;
   const T* class_weights;
-  std::int64_t ignore_index;
+  std::int64_t ignore_label;
   Divider rows;
   Divider classes;
   Divider height;
@@ -130,7 +130,7 @@ struct PixelLogits {
         down(loss.down),
         targets(loss.targets.as<std::int64_t>()),
         class_weights(loss.class_weights.as<T>()),
-        ignore_index(loss.ignore_index),
+        ignore_label(loss.ignore_label),
         rows(loss.logits.shape[1]),
         classes(loss.logits.shape[2]),
         height(loss.targets.shape[1]),
@@ -164,7 +164,7 @@ struct PixelLoss {
 
   RENSHU_HOST_DEVICE void operator()(std::int64_t index) const {
     const std::int64_t target = loss.targets[index];
-    if (target == loss.ignore_index) {
+    if (target == loss.ignore_label) {
       if (out != nullptr) out[index] = 0;
       return;
     }
@@ -221,7 +221,7 @@ struct PixelLossGradient {
     for (std::int64_t y = first_reader(row); y < height && loss.down.starts[y] <= row; ++y) {
       const std::int64_t pixel = (image * height + y) * loss.width.divisor() + x;
       const std::int64_t target = loss.targets[pixel];
-      if (target == loss.ignore_index) continue;
+      if (target == loss.ignore_label) continue;
       const auto [largest, share] = summaries[pixel];
       const T predicted = share == 0 ? 0 : std::exp(loss.logit({image, y, x}, c) - largest) * share;
       const T weight = loss.down.weights[loss.down.offsets[y] + row - loss.down.starts[y]];

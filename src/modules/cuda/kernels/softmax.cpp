@@ -55,7 +55,7 @@ struct LossRows {
   const T* class_weights;
   T* row_maxima;
   std::int64_t classes;
-  std::int64_t ignore_index;
+  std::int64_t ignore_label;
   T peak;
   T spread;
 
@@ -65,7 +65,7 @@ struct LossRows {
         class_weights(loss.class_weights.as<T>()),
         row_maxima(loss.row_maxima.as<T>()),
         classes(loss.logits.shape[1]),
-        ignore_index(loss.ignore_index),
+        ignore_label(loss.ignore_label),
         peak(static_cast<T>(1 - loss.label_smoothing)),
         spread(static_cast<T>(loss.label_smoothing / static_cast<double>(classes))) {}
 
@@ -81,7 +81,7 @@ struct RowLoss {
     const std::int64_t target = rows.targets[row];
     T loss = 0;
     T largest = 0;
-    if (target != rows.ignore_index) {
+    if (target != rows.ignore_label) {
       const T* x = rows.logits + row * rows.classes;
       largest = largest_of(warp, rows.classes, x);
       const T log_sum = std::log(exp_sum(warp, rows.classes, x, largest));
@@ -105,7 +105,7 @@ struct RowLossGradient {
   RENSHU_HOST_DEVICE void operator()(Warp warp, std::int64_t row) const {
     T* dx = out + row * rows.classes;
     const std::int64_t target = rows.targets[row];
-    if (target == rows.ignore_index) {
+    if (target == rows.ignore_label) {
       warp.each(rows.classes, [&](std::int64_t c) { dx[c] = 0; });
       return;
     }

@@ -7,6 +7,6 @@
 namespace renshu::detail {
 
 /// The section of a report that shows images beside their true and predicted masks.
-std::string picture_section(const RunReport& report);
+std::string image_section(const RunReport& report);
 
 }  // namespace renshu::detail

@@ -17,6 +17,7 @@ struct GraphOptions;
 struct HubOptions;
 struct ImageAnalysisOptions;
 struct ImageTrainOptions;
+struct SegmentationDataOptions;
 struct SegmentationTrainOptions;
 struct SegmenterOptions;
 struct TextClassifierOptions;
@@ -98,12 +99,16 @@ RENSHU_API std::vector<Flag> of(ImageTrainOptions& options);
 RENSHU_API std::vector<Flag> of(SegmentationTrainOptions& options);
 /// Those of a text classifier's training.
 RENSHU_API std::vector<Flag> of(TextTrainOptions& options);
+/// Those that say how masks are read.
+RENSHU_API std::vector<Flag> of(SegmentationDataOptions& masks);
 /// Those of a trained DeepLab.
 RENSHU_API std::vector<Flag> of(SegmenterOptions& options);
 /// Those of a trained text classifier.
 RENSHU_API std::vector<Flag> of(TextClassifierOptions& options);
 /// Those that say where in a table the texts are.
 RENSHU_API std::vector<Flag> of(TextDataOptions& options);
+/// Those that say how its labels are read.
+RENSHU_API std::vector<Flag> of_labels(TextDataOptions& table);
 /// Those that say which image model is analysed.
 RENSHU_API std::vector<Flag> of(ImageAnalysisOptions& options);
 /// Those that say how a Hub id is looked up.

@@ -1,4 +1,4 @@
-"""What the ready jobs return. In a notebook each shows itself as tables, curves or pictures."""
+"""What the ready jobs return. In a notebook each shows itself as tables, curves or images."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -83,15 +83,15 @@ class Segmentation:
     def _repr_html_(self) -> str:
         scale = min(LONGEST_SIDE_SHOWN / max(self.mask.shape), 1)
         size = [max(round(side * scale), 1) for side in self.mask.shape]
-        pictures = (
-            _display.picture(_core.encode_jpeg(_core.resize_image(image, size)))
+        tags = (
+            _display.image_tag(_core.encode_jpeg(_core.resize_image(image, size)))
             for image in (self.image, self.overlay())
         )
         legend = (
             _display.swatch(self.colors[self.labels.index(label)], f"{label} {share:.1%}")
             for label, share in self.shares().items()
         )
-        return f"<div>{' '.join(pictures)}<p>{' '.join(legend)}</p></div>"
+        return f"<div>{' '.join(tags)}<p>{' '.join(legend)}</p></div>"
 
 
 class Segmentations(list[Segmentation]):

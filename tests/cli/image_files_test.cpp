@@ -7,7 +7,7 @@
 #include <renshu/core/files.hpp>
 
 #include "cli/faulty_run.hpp"
-#include "support/toy_pictures.hpp"
+#include "support/toy_image_files.hpp"
 
 namespace renshu::testing {
 namespace {
@@ -29,9 +29,9 @@ std::vector<Json> objects_in(const std::string& text) {
   return objects;
 }
 
-class PictureCli : public ::testing::Test {
+class ImageFileCli : public ::testing::Test {
  protected:
-  PictureCli() { write_toy_scenes(write_toy_scenes(scratch / "景色", "train", 8), "val", 2); }
+  ImageFileCli() { write_toy_scenes(write_toy_scenes(scratch / "景色", "train", 8), "val", 2); }
 
   Program start(const std::string& line) const {
     return {scratch.path(),
@@ -60,7 +60,7 @@ class PictureCli : public ::testing::Test {
   std::string train = "train segmentation --model deeplab-resnet18 --data 景色 --width 0.125 --batch-size 4 ";
 };
 
-TEST_F(PictureCli, SegmentsWithEveryFlagComingBackThroughTheSettingsFile) {
+TEST_F(ImageFileCli, SegmentsWithEveryFlagComingBackThroughTheSettingsFile) {
   write_file(scratch / "cell.json", R"([{"op": "conv", "kernel": 3, "rate": [1, 2], "input": -1}])");
   ASSERT_TRUE(ends(train +
                        "--steps 3 --labels a,b,c --ignore-label 255 --output-stride 8 --no-decoder --multi-grid 1,2 "
@@ -92,7 +92,7 @@ TEST_F(PictureCli, SegmentsWithEveryFlagComingBackThroughTheSettingsFile) {
   EXPECT_TRUE(ends("eval deeplab-resnet18 --data 景色", 2, {"has no weights"}));
 }
 
-TEST_F(PictureCli, ClassifiesFolders) {
+TEST_F(ImageFileCli, ClassifiesFolders) {
   write_toy_colours(scratch / "colours", 4);
   ASSERT_TRUE(
       ends("train image-classification --model cnn --data colours --steps 3 --image-size 12x16 --val-share 0.25 "
@@ -117,17 +117,17 @@ TEST_F(PictureCli, ClassifiesFolders) {
                    {"all weights come from"}));
 }
 
-TEST_F(PictureCli, InspectsBuiltInModels) {
+TEST_F(ImageFileCli, InspectsBuiltInModels) {
   const auto parameters = [&](const std::string& line) {
     return Json::parse(run("inspect --dry-run --json " + line).out)["parameters"].get<int>();
   };
   EXPECT_EQ(parameters("resnet18"), 11'689'512);
   EXPECT_EQ(parameters("mlp"), 1'796'010);
-  EXPECT_EQ(parameters("deeplab-mobilenetv2 --classes 22 --crop 65 --output-stride 8"), 2'113'557 + 257);
+  EXPECT_EQ(parameters("deeplab-mobilenetv2 --classes 22 --image-size 65 --output-stride 8"), 2'113'557 + 257);
   EXPECT_TRUE(ends("inspect resnet18 --decoder", 2, {"segmentation"}));
 }
 
-TEST_F(PictureCli, WatchesARunFromBeforeItBeginsUntilItEnds) {
+TEST_F(ImageFileCli, WatchesARunFromBeforeItBeginsUntilItEnds) {
   Program watcher = start("eval result --data 景色 --watch --json");
   ASSERT_TRUE(ends(train + "--epochs 3 --keep-snapshots 3", 0));
   const Outcome watched = watcher.wait();

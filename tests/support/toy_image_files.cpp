@@ -1,4 +1,4 @@
-#include "support/toy_pictures.hpp"
+#include "support/toy_image_files.hpp"
 
 #include <array>
 

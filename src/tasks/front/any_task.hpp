@@ -4,10 +4,11 @@
 #include <variant>
 
 #include <renshu/core/api.hpp>
-#include <renshu/tasks/flags.hpp>
 #include <renshu/tasks/image_classification.hpp>
 #include <renshu/tasks/segmentation.hpp>
 #include <renshu/tasks/text_classification.hpp>
+
+#include "tasks/front/flags.hpp"
 
 // The ready jobs for a program that learns the task, and the options, only as it runs. Options are the flags of the
 // `renshu` program as `flags::assign` takes them, and "device".
@@ -32,5 +33,9 @@ struct TrainedModel {
 
 /// Opens a run's folder, a saved model or a Hub id, with the options that `renshu predict` has for its task.
 RENSHU_API TrainedModel load_trained_model(const std::string& name, const flags::Values& options = {});
+
+/// Does what `renshu eval` does. `options` say how labels and masks are read.
+RENSHU_API Evaluation evaluate_trained_model(const TrainedModel& model, const std::filesystem::path& data,
+                                             const std::string& split, const flags::Values& options);
 
 }  // namespace renshu

@@ -1,4 +1,4 @@
-#include "train/html/picture_section.hpp"
+#include "train/html/image_section.hpp"
 
 #include <algorithm>
 
@@ -23,7 +23,7 @@ std::string base64(std::string_view bytes) {
   return text;
 }
 
-std::string picture(std::string_view what, std::string_view type, std::string_view bytes) {
+std::string embedded(std::string_view what, std::string_view type, std::string_view bytes) {
   return format("<img alt={} src=\"data:image/{};base64,{}\">", what, type, base64(bytes));
 }
 
@@ -43,16 +43,16 @@ std::string legend(const RunReport& report) {
 
 }  // namespace
 
-std::string picture_section(const RunReport& report) {
-  if (report.pictures.empty()) return "";
+std::string image_section(const RunReport& report) {
+  if (report.images.empty()) return "";
   std::string html = "<h2>Predictions</h2>\n" + legend(report) +
-                     "<table class=pictures><thead><tr><th>Image<th>Truth<th>Prediction\n<tbody>";
-  for (const SegmentedPicture& shown : report.pictures) {
+                     "<table class=images><thead><tr><th>Image<th>Truth<th>Prediction\n<tbody>";
+  for (const SegmentedImage& shown : report.images) {
     html +=
         format("<tr><td>{0}<small>{3}</small><td>{1}<td>{2}\n",
-               picture("image", "jpeg", encode_jpeg(shown.image, jpeg_quality)),
-               picture("truth", "png", encode_mask(shown.truth, report.colors)),
-               picture("prediction", "png", encode_mask(shown.prediction, report.colors)), markup_text(shown.place));
+               embedded("image", "jpeg", encode_jpeg(shown.image, jpeg_quality)),
+               embedded("truth", "png", encode_mask(shown.truth, report.colors)),
+               embedded("prediction", "png", encode_mask(shown.prediction, report.colors)), markup_text(shown.place));
   }
   return html + "</table>\n";
 }

@@ -8,8 +8,8 @@ from typing import Any, Literal
 from . import _core
 from ._inputs import is_path
 from ._options import as_flags
+from ._results import TrainingRun
 from ._staging import Stage, staged
-from .results import TrainingRun
 
 Task = Literal["image-classification", "segmentation", "text-classification"]
 

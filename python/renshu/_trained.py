@@ -8,17 +8,17 @@ from typing import Any
 from . import _core
 from ._inputs import as_image, is_one_image, is_path, is_table, rows_of
 from ._options import as_flags
+from ._results import Predictions, Segmentation, Segmentations
 from ._staging import staged, write_texts
 from .errors import ArgumentError, DTypeError
-from .results import Predictions, Segmentation, Segmentations
 
 
 class TrainedModel:
     """A model that `load` has opened. Many threads may use it at once."""
 
-    def __init__(self, model: str | os.PathLike[str], **options: object) -> None:
-        """As `load`."""
-        self._model = _core._TrainedModel(model, as_flags(options))
+    def __init__(self, model: _core._TrainedModel) -> None:
+        """For `load` alone."""
+        self._model = model
 
     @property
     def task(self) -> str:
@@ -56,12 +56,15 @@ class TrainedModel:
         names = [os.fspath(image) if is_path(image) else str(i) for i, image in enumerate(images)]
         return Predictions(map(self._look_at, images), names)
 
-    def evaluate(self, data: Any, split: str = "") -> _core.Evaluation:
-        """Judges it on data in any form that `train` takes. A folder's `split` is by default val, or else test."""
+    def evaluate(self, data: Any, split: str = "", **options: object) -> _core.Evaluation:
+        """Judges it on data in any form that `train` takes. A folder's `split` is by default val, or else test.
+
+        `options` are the flags of `renshu eval` that say how labels and masks are read.
+        """
         if is_path(data):
-            return self._model.evaluate(data, split)
+            return self._model.evaluate(data, split, as_flags(options))
         with staged(self.task) as stage:
-            return self._model.evaluate(stage.write(data, "val"), "")
+            return self._model.evaluate(stage.write(data, "val"), "", as_flags(options))
 
     def __repr__(self) -> str:
         return f"TrainedModel(task={self.task!r}, {len(self.labels)} labels)"
@@ -100,4 +103,4 @@ def _split_pairs(items: list[Any]) -> tuple[list[str], list[str]]:
 
 def load(model: str | os.PathLike[str], **options: object) -> TrainedModel:
     """Opens a run's folder, a saved model or a Hub id. `options` are the flags of `renshu predict`, with _ for -."""
-    return TrainedModel(model, **options)
+    return TrainedModel(_core._TrainedModel(model, as_flags(options)))
