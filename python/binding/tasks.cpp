@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include <renshu/core/log.hpp>
 #include <renshu/tasks/export_model.hpp>
 

@@ -59,7 +59,7 @@ std::string word_for(const Value& value, const ConfigEntry& entry, const fs::pat
   }
   if (folder.empty() || entry.value.empty()) return entry.value;
   std::error_code ignored;
-  const bool is_model_path = value.placeholder == tasks::model_placeholder && !is_built_in_model(entry.value) &&
+  const bool is_model_path = value.placeholder == tasks::model_placeholder && !tasks::is_built_in_model(entry.value) &&
                              (entry.value.starts_with('.') || fs::exists(folder / entry.value, ignored));
   const bool is_path = value.placeholder == "PATH" || is_snapshot || is_model_path;
   return is_path ? (folder / entry.value).lexically_normal().string() : entry.value;

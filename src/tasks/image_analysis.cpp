@@ -72,7 +72,7 @@ ImageModel saved(const std::string& name, const ImageAnalysisOptions& options) {
 Analysis analyze_image_model(const std::string& model, const ImageAnalysisOptions& options) {
   tasks::check_size(options.image_size, "--image-size");
   const ImageModel opened =
-      is_built_in_model(model) && !tasks::is_present(model) ? built_in(model, options) : saved(model, options);
+      tasks::is_built_in_model(model) && !tasks::is_present(model) ? built_in(model, options) : saved(model, options);
   opened.network->to(options.device);
   opened.network->eval();
   if (opened.config) {

@@ -83,7 +83,7 @@ std::optional<ImageModel> mlp_saved_before(const TrainSettings& settings) {
 
 ImageModel first_mlp(const TrainSettings& settings, const ImageTrainOptions& options, const TrainingImages& images) {
   if (std::optional<ImageModel> saved = mlp_saved_before(settings)) return *std::move(saved);
-  if (!is_built_in_model(settings.model)) {
+  if (!tasks::is_built_in_model(settings.model)) {
     if (!tasks::is_present(settings.model)) tasks::refuse_unknown_model(Task::image_classification, settings.model);
     ImageModel model = ImageModel::open_mlp(settings.model);
     if (!images.are_files() && options.labels.empty()) return model;
@@ -113,7 +113,7 @@ TrainingJob mlp_job(TrainSettings& settings, const ImageTrainOptions& options, W
   }
   if (!settings.steps) settings.epochs = settings.epochs.value_or(20);
   settings.lr = settings.lr.value_or(1e-3);
-  if (!is_built_in_model(settings.model)) settings.model = tasks::absolute_unless_hub_id(settings.model);
+  if (!tasks::is_built_in_model(settings.model)) settings.model = tasks::absolute_unless_hub_id(settings.model);
 
   const TrainingImages images{settings, options};
   const ImageModel model = [&] {
@@ -176,7 +176,7 @@ TrainingJob network_job(TrainSettings& settings, ImageTrainOptions options, Weig
 
 /// Where the model to start from has gone, a resumed run tells what it was.
 bool trains_mlp(const TrainSettings& settings) {
-  if (is_built_in_model(settings.model)) return settings.model == "mlp";
+  if (tasks::is_built_in_model(settings.model)) return settings.model == "mlp";
   if (tasks::is_hub_id(settings.model) || tasks::is_tensorflow_checkpoint(settings.model)) return false;
   fs::path model = settings.model;
   if (!tasks::is_present(model) && settings.resume) model = settings.resume->empty() ? settings.out : *settings.resume;

@@ -55,6 +55,10 @@ void add_predictions(std::vector<Prediction>& predictions, const ImageModel& mod
   }
 }
 
+bool is_like_a_file(const Shape& shape, DType dtype) {
+  return dtype == DType::u8 && shape.rank() == 3 && (shape[0] == 1 || shape[0] == 3);
+}
+
 /// Whether an array is one image, and not several along its first axis.
 bool is_one_image(const ImageModel& model, const Tensor& images) {
   if (model.accepts(images.shape())) return true;
@@ -112,9 +116,7 @@ ImageClassifier::ImageClassifier(const std::string& model, const ImageClassifier
 const std::vector<std::string>& ImageClassifier::labels() const { return model_->labels; }
 
 Prediction ImageClassifier::predict(const Tensor& image) const {
-  const bool is_like_a_file =
-      image.dtype() == DType::u8 && image.rank() == 3 && (image.size(0) == 1 || image.size(0) == 3);
-  if (is_like_a_file) return classify_images(*model_, image.unsqueeze(0)).front();
+  if (is_like_a_file(image.shape(), image.dtype())) return classify_images(*model_, image.unsqueeze(0)).front();
   if (!is_one_image(*model_, image)) {
     throw ShapeError{
         fmt::format("predict takes one image, but got {}; for several, call predict_all", to_string(image.shape()))};
@@ -125,6 +127,10 @@ Prediction ImageClassifier::predict(const Tensor& image) const {
 Prediction ImageClassifier::predict(const fs::path& file) const { return predict(read_image(file)); }
 
 std::vector<Prediction> ImageClassifier::predict_all(const Tensor& images) const {
+  if (images.rank() == 4 && is_like_a_file(tasks::item_shape(images), images.dtype()) &&
+      !model_->accepts(tasks::item_shape(images))) {
+    return classify_images(*model_, images.to(Device::cpu()));
+  }
   return classify(*model_, images, "the input");
 }
 

@@ -79,15 +79,15 @@ std::optional<ModelConfig> config_of_model(const std::string& name, const HubOpt
   return std::nullopt;
 }
 
-}  // namespace tasks
-
 bool is_built_in_model(std::string_view name) {
   return name == "mlp" || std::ranges::count(image_network_names(), name) > 0;
 }
 
+}  // namespace tasks
+
 Task task_of_model(const std::string& model, const HubOptions& hub) {
   tasks::refuse_graph(model);
-  if (is_built_in_model(model) && !tasks::is_present(model)) {
+  if (tasks::is_built_in_model(model) && !tasks::is_present(model)) {
     return is_deeplab(model) ? Task::segmentation : Task::image_classification;
   }
   if (tasks::is_tensorflow_checkpoint(model)) {

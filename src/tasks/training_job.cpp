@@ -37,6 +37,13 @@ constexpr double seconds_between_snapshots = 600;
 constexpr double most_steps = 1e15;
 constexpr int most_loader_threads = 8;
 
+/// A starting model without the folders above it, which change when a run is taken to another machine.
+std::string without_place(const std::filesystem::path& model) {
+  if (!model.is_absolute()) return model.string();
+  const std::filesystem::path name = model.filename();
+  return ".../" + (name == run_file::model_folder ? model.parent_path().filename() / name : name).string();
+}
+
 /// Holds the settings that a resumed run must share, and that no other part of a trainer checks, and notes
 /// what the model is.
 class Origin final : public Extension {
@@ -111,7 +118,8 @@ Trainer trainer_for(const TrainSettings& settings, const TrainingJob& job) {
   const Trigger saving = periodic || seconds(seconds_between_snapshots) || every(settings.save_every);
   for (const auto& [name, evaluator] : job.evaluators) trainer.extend(evaluator, {.trigger = evaluating, .name = name});
   std::map<std::string, std::string> fixed = job.fixed_settings;
-  fixed["model"] = settings.model;
+  fixed["model"] = without_place(settings.model);
+  if (fixed.contains("init")) fixed["init"] = without_place(fixed["init"]);
   trainer.extend(Origin{fixed, job.model_config});
   add_reports(trainer, settings, job.score);
   trainer.extend(FailOnNonNumber{}, {.trigger = saving, .priority = priority::snapshot + 1});

@@ -51,7 +51,8 @@ TEST(ConvNorm, EqualsItsLayersInEveryMode) {
       sum(square((*block)(x))).backward();
     }
     for (std::size_t i = 0; i < plain->parameters().size(); ++i) {
-      EXPECT_TRUE(near(chained->parameters()[i].grad(), plain->parameters()[i].grad(), 1e-5));
+      // The gradients reach 150, and each form is up to 2.6e-5 from f64.
+      EXPECT_TRUE(near(chained->parameters()[i].grad(), plain->parameters()[i].grad(), 1e-4));
     }
     EXPECT_TRUE(near(chained->bn2.running_var, plain->bn2.running_var));
   }

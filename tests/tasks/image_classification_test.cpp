@@ -102,6 +102,10 @@ TEST_F(ImageClassification, StartsFromAnEarlierModel) {
   settings.epochs = 3;
   EXPECT_NEAR(train().metrics.at("loss"), first.metrics.at("loss"), 1e-6)
       << "it resumes without the model that it started from";
+  settings.model = scratch / "elsewhere" / fs::path{settings.model}.filename();
+  EXPECT_NO_THROW(train()) << "and after that has moved";
+  settings.model += "2";
+  EXPECT_TRUE(throws<MismatchError>([&] { train(); }, {"model was .../"}));
   settings.model = "mlp";
   EXPECT_TRUE(throws<MismatchError>([&] { train(); }, {"model was", "and is now mlp"}));
 }

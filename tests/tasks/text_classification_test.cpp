@@ -224,7 +224,7 @@ TEST_F(TextRun, DecaysAllButBiasesAndNormsAtAFallingRate) {
   settings.epochs.reset();
   settings.steps = 3;
   settings.lr = 0.1;
-  options = {.weight_decay = 2, .warmup = 1, .eps = 1e12, .best_metric = "last"};
+  options = {.weight_decay = 2, .warmup = 1, .adam_eps = 1e12, .best_metric = "last"};
   train();
   const Bundle after = weights();
   for (const auto& [name, before] : load_bundle(fs::path{settings.model} / "model.safetensors").tensors) {
@@ -239,7 +239,7 @@ TEST_F(TextRun, DecaysAllButBiasesAndNormsAtAFallingRate) {
 TEST_F(TextRun, AccumulatedAndSplitBatchesGiveTheUpdateOfWholeOnes) {
   write_tiny_bert(settings.model, 0);
   settings.epochs = 1;
-  options = {.eps = 1e-4, .best_metric = "last"};
+  options = {.adam_eps = 1e-4, .best_metric = "last"};
   train();
   const Bundle whole = weights();
   for (const auto& [batch_size, accumulation] : {std::pair{4, 4}, {16, 1}}) {
