@@ -37,6 +37,12 @@ std::string absolute_unless_hub_id(const std::string& name) {
   return (fs::absolute(name) / "").lexically_normal().parent_path().string();
 }
 
+std::string without_place(const fs::path& model) {
+  if (!model.is_absolute()) return model.string();
+  const fs::path name = model.filename();
+  return ".../" + (name == run_file::model_folder ? model.parent_path().filename() / name : name).string();
+}
+
 bool is_tensorflow_checkpoint(const std::string& name) {
   return !is_hub_id(name) && !saved_model_in(name) && !task_of_run(name) && find_tensorflow_checkpoint(name);
 }

@@ -24,6 +24,9 @@ void refuse_graph(const std::string& name);
 /// A model's name in a form that means the same from any folder, even once its files have gone.
 std::string absolute_unless_hub_id(const std::string& name);
 
+/// A starting model without the folders above it, which change when a run is taken to another machine.
+std::string without_place(const std::filesystem::path& model);
+
 /// Whether a name means a checkpoint of TensorFlow's, and no model or run that has one beside it.
 bool is_tensorflow_checkpoint(const std::string& name);
 

@@ -143,7 +143,7 @@ std::optional<NetworkModel> NetworkTraining::resumed_model() const {
   if (!run_.resume) return std::nullopt;
   for (const fs::path& snapshot : run_.resume->empty() ? Snapshot{}.files_in(run_.out) : std::vector{*run_.resume}) {
     auto config = note_in(snapshot, model_config_note);
-    if (config && note_in(snapshot, "model") == run_.model) {
+    if (config && note_in(snapshot, "model") == without_place(run_.model)) {
       return NetworkModel::described_by(ModelConfig{snapshot, *std::move(config)});
     }
   }

@@ -37,13 +37,6 @@ constexpr double seconds_between_snapshots = 600;
 constexpr double most_steps = 1e15;
 constexpr int most_loader_threads = 8;
 
-/// A starting model without the folders above it, which change when a run is taken to another machine.
-std::string without_place(const std::filesystem::path& model) {
-  if (!model.is_absolute()) return model.string();
-  const std::filesystem::path name = model.filename();
-  return ".../" + (name == run_file::model_folder ? model.parent_path().filename() / name : name).string();
-}
-
 /// Holds the settings that a resumed run must share, and that no other part of a trainer checks, and notes
 /// what the model is.
 class Origin final : public Extension {

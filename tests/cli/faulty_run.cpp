@@ -63,14 +63,16 @@ Program FaultyRun::start(const Fault& fault, ProgramOptions options) const {
                                 ":verify_asan_link_order=0:handle_segv=0:handle_sigbus=0:handle_sigfpe=0";
   // LD_PRELOAD cannot hold a path with a space in it.
   if (!fs::exists(scratch / "faults.so")) fs::copy_file(RENSHU_FAULTS, scratch / "faults.so");
+  const char* others = std::getenv("LD_PRELOAD");
+  const std::string preload = std::string{"LD_PRELOAD=./faults.so:"} + (others == nullptr ? "" : others);
   options.environment.insert(options.environment.end(),
-                             {"LD_PRELOAD=./faults.so", "ASAN_OPTIONS=" + sanitizer, "FAULT_NOTE=note",
+                             {preload, "ASAN_OPTIONS=" + sanitizer, "FAULT_NOTE=note",
                               "FAULT_EVENT=" + fault.event, "FAULT_COUNT=" + std::to_string(fault.count),
                               "FAULT_ACTION=" + fault.action, fault.bare_file_system ? "FAULT_BARE=1" : "FAULT_BARE="});
   if (!options.shell_setup.empty()) {
     // The shell itself must do without the library, which under a sanitizer needs the program's runtime.
-    std::erase(options.environment, "LD_PRELOAD=./faults.so");
-    options.shell_setup += "; export LD_PRELOAD=./faults.so";
+    std::erase(options.environment, preload);
+    options.shell_setup += "; export " + preload;
   }
   std::vector<std::string> all = arguments(out);
   all.insert(all.end(), extra_arguments.begin(), extra_arguments.end());

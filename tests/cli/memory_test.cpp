@@ -40,8 +40,8 @@ TEST_F(MemoryFlags, AModelTooLargeForTheLimitIsExplainedAndWritesNothing) {
 }
 
 TEST_F(MemoryFlags, AModelTooLargeForTheAddressSpaceIsExplained) {
-#ifdef __SANITIZE_ADDRESS__
-  GTEST_SKIP() << "AddressSanitizer maps terabytes, so it cannot start under ulimit -v";
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+  GTEST_SKIP() << "A sanitizer maps terabytes, so it cannot start under ulimit -v";
 #endif
   write_large_images();
   const Outcome outcome = Program{scratch.path(), training({}), {.shell_setup = "ulimit -v 1048576"}}.wait();
