@@ -13,7 +13,7 @@ NOTICE = "<!-- Written by scripts/api_reference.py. Change the headers instead. 
 
 def signature(code: str) -> str:
     """Without the body, or what only the linker needs."""
-    code = re.sub(r"RENSHU_API |\s+//.*", "", code)
+    code = re.sub(r"(?<!#define )RENSHU_API |\s+//.*", "", code)
     if TYPE_OPENING.match(code):
         return code.removesuffix(" {").removesuffix(";")
     return re.sub(r"(\)(?: const)?&*(?: noexcept)?(?: override)?)(?: : | \{).*", r"\1", code).rstrip(";,")

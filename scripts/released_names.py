@@ -12,18 +12,21 @@ RELEASES = HEADERS.parents[1] / "tests" / "compat"
 
 def current_lines() -> list[str]:
     """A line for each name, and for each struct or enum one with its members in order."""
-    names = set(re.findall(r"\b(?:renshu_|RENSHU_)\w+", (HEADERS / "c_api.h").read_text(encoding="utf-8")))
+    names = set(re.findall(r"\b(?:renshu_|RENSHU_(?!C_API))\w+", (HEADERS / "c_api.h").read_text(encoding="utf-8")))
     members: dict[str, list[str]] = {}
     for header in HEADERS.rglob("*.hpp"):
         names.add(f"<renshu/{header.relative_to(HEADERS)}>")
         structs = set()
         for found in declarations_in(header):
-            if found.code.startswith(("struct", "enum")):
+            if found.code.startswith("#"):
+                continue
+            is_type = found.code.startswith(("struct", "enum"))
+            if is_type:
                 structs.add(found.name)
             if one_line := re.match(r"enum .*\{(.+)\}", found.code):
                 members[found.key] = re.findall(r"\w+", one_line[1])
             is_function = re.search(rf"\b{re.escape(found.name)}\(", found.code)
-            if found.owner in structs and not is_function:
+            if found.owner in structs and not is_function and not is_type:
                 members.setdefault(found.owner, []).append(found.name)
             elif found.name:
                 names.add(found.key.replace(" ", ""))

@@ -11,7 +11,7 @@ namespace {
 Json json_of(const DeviceInfo& info) {
   Json limits = Json::array();
   for (const MemoryLimit& limit : info.limits) {
-    limits.push_back({{"source", limit.source}, {"limit_bytes", limit.bytes}, {"free_bytes", limit.free_bytes}});
+    limits.push_back({{"source", limit.source}, {"limit_bytes", limit.limit_bytes}, {"free_bytes", limit.free_bytes}});
   }
   if (info.device != Device::cpu()) {
     Json card{{"device", to_string(info.device)},

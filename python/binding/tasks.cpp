@@ -26,9 +26,9 @@ flags::Values values_of(const Options& options) {
 }
 
 Evaluation train(std::string_view task, const Options& options, bool print,
-                 const std::optional<std::function<bool(const Metrics&)>>& progress) {
+                 const std::optional<std::function<bool(const Metrics&)>>& on_step) {
   Evaluation evaluation = train_task(parse_task(task), values_of(options),
-                                     {.device = Device::cpu(), .print = print, .progress = progress.value_or(nullptr)});
+                                     {.device = Device::cpu(), .print = print, .on_step = on_step.value_or(nullptr)});
   flush_log();
   return evaluation;
 }
@@ -162,7 +162,7 @@ void bind_tasks(nb::module_& module) {
       "model"_a, "file"_a, nb::kw_only{}, "output_stride"_a = nb::none(), "revision"_a = "main");
 
   def(module, "_task_name", [](std::string_view task) { return to_string(parse_task(task)); });
-  def<Interruptible>(module, "_train", train, "task"_a, "options"_a, "print"_a, "progress"_a.none());
+  def<Interruptible>(module, "_train", train, "task"_a, "options"_a, "print"_a, "on_step"_a.none());
   def<Interruptible>(module, "_check", [](std::string_view task, const Options& options) {
     return check_task(parse_task(task), values_of(options));
   });

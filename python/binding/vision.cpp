@@ -129,10 +129,10 @@ void bind_networks(nb::module_& module) {
       "network"_a, "config"_a, "folder"_a, "Writes model.safetensors and config.json.");
   def(
       module, "pixel_loss",
-      [](const Tensor& logits, const Tensor& masks, const MaybeTensor& class_weights, double hard_share) {
-        return pixel_loss(logits, masks, {given(class_weights), hard_share});
+      [](const Tensor& logits, const Tensor& masks, const MaybeTensor& class_weights, double hard_pixels) {
+        return pixel_loss(logits, masks, {given(class_weights), hard_pixels});
       },
-      "logits"_a, "masks"_a, nb::kw_only{}, "class_weights"_a = nb::none(), "hard_share"_a = 1.0);
+      "logits"_a, "masks"_a, nb::kw_only{}, "class_weights"_a = nb::none(), "hard_pixels"_a = 1.0);
 }
 
 }  // namespace

@@ -28,7 +28,7 @@ def train(
     val: Any = None,
     out: str | os.PathLike[str] = "result",
     quiet: bool = False,
-    progress: Callable[[dict[str, float]], bool | None] | None = None,
+    on_step: Callable[[dict[str, float]], bool | None] | None = None,
     **options: object,
 ) -> TrainingRun:
     """Does what `renshu train` does. After Ctrl-C it saves a snapshot and raises `Interrupted`.
@@ -41,10 +41,10 @@ def train(
         val: Validation data, in any of those forms. By default it is found beside the data, or held out.
         out: The run's folder.
         quiet: Prints neither the table nor the progress.
-        progress: Called after each update with what that reported. If it returns False the run is interrupted.
+        on_step: Called after each update with what that reported. If it returns False the run is interrupted.
         options: The program's other flags, with _ for -: `model="cnn", epochs=3, batch_size=64, resume=True`.
     """
-    report = None if progress is None else lambda metrics: progress(metrics) is not False
+    report = None if on_step is None else lambda metrics: on_step(metrics) is not False
     with staged(_core._task_name(task)) as stage:
         evaluation = _core._train(task, _flags_with_data(stage, data, val, {"out": out, **options}), not quiet, report)
     return TrainingRun(Path(out).absolute(), evaluation)

@@ -59,7 +59,7 @@ class TrainedModel:
     def evaluate(self, data: Any, split: str = "", **options: object) -> _core.Evaluation:
         """Judges it on data in any form that `train` takes. A folder's `split` is by default val, or else test.
 
-        `options` are the flags of `renshu eval` that say how labels and masks are read.
+        `options` are the flags of `renshu eval` that say how tables and masks are read.
         """
         if is_path(data):
             return self._model.evaluate(data, split, as_flags(options))

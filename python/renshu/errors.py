@@ -1,6 +1,6 @@
 """The library's errors. Each is also the built-in exception that Python would raise."""
 
-import builtins
+import builtins as _builtins
 
 # IndexError is left out, so that `from renshu import *` cannot hide Python's own, which catches it too.
 __all__ = [
@@ -34,7 +34,7 @@ class DTypeError(ArgumentError, TypeError):
     """A value's type does not fit."""
 
 
-class IndexError(ArgumentError, builtins.IndexError):
+class IndexError(ArgumentError, _builtins.IndexError):
     """An index, axis or label lies outside its range."""
 
 

@@ -52,7 +52,7 @@ def test_ctrl_c_stops_a_ready_job_and_is_pythons_again_afterwards(python):
         data = [(np.full((4, 4), i % 2, "uint8"), i % 2) for i in range(20)]
         try:
             rs.train("image-classification", data, model="cnn", steps=1000, quiet=True,
-                     progress=lambda metrics: press() if metrics["iteration"] == 2 else None)
+                     on_step=lambda metrics: press() if metrics["iteration"] == 2 else None)
         except rs.Interrupted:
             print("interrupted")
         press()

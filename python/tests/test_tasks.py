@@ -51,7 +51,7 @@ def test_images_train_from_a_list_and_are_predicted_in_every_form():
 
 def test_data_in_memory_resumes_to_the_bit():
     with pytest.raises(KeyboardInterrupt):
-        train_on_shades(out="broken", progress=lambda metrics: metrics["iteration"] < 7)
+        train_on_shades(out="broken", on_step=lambda metrics: metrics["iteration"] < 7)
     with pytest.raises(rs.MismatchError):
         train_on_shades(SHADES[2:], out="broken", resume=True)
     train_on_shades(out="broken", resume=True)

@@ -37,7 +37,7 @@ DeviceInfo card_info(Device device) {
   try {
     const std::int64_t free_bytes = backend::runtime_for(device).free_bytes();
     info.budget = memory_budget(device);
-    info.limits.push_back({.source = "the card", .bytes = card.total_bytes, .free_bytes = free_bytes});
+    info.limits.push_back({.source = "the card", .limit_bytes = card.total_bytes, .free_bytes = free_bytes});
   } catch (const Error& error) {
     info.problem = error.what();
   }
@@ -59,7 +59,7 @@ DeviceInfo device_info(Device device) {
                   .budget = memory_budget(device)};
   for (const detail::MemoryCeiling& ceiling : detail::memory_ceilings()) {
     info.limits.push_back({.source = std::string{ceiling.name},
-                           .bytes = ceiling.limit,
+                           .limit_bytes = ceiling.limit,
                            .free_bytes = std::max<std::int64_t>(ceiling.limit - ceiling.used, 0)});
   }
   return info;
@@ -75,8 +75,8 @@ std::string to_string(const DeviceInfo& info) {
   }
   if (!info.problem.empty()) return text + format("  problem   {}\n", info.problem);
   for (const MemoryLimit& limit : info.limits) {
-    text += format("  memory    {} free of {} ({})\n", describe_bytes(limit.free_bytes), describe_bytes(limit.bytes),
-                   limit.source);
+    text += format("  memory    {} free of {} ({})\n", describe_bytes(limit.free_bytes),
+                   describe_bytes(limit.limit_bytes), limit.source);
   }
   return text + format("  budget    {}\n", info.budget);
 }

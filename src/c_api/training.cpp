@@ -17,7 +17,7 @@ renshu_status* renshu_train(const char* task, const char* const* options, renshu
     if (evaluation != nullptr) clear_results(evaluation);
     TrainSettings settings{.device = Device::cpu()};
     if (progress != nullptr) {
-      settings.progress = [&](const Metrics& values) {
+      settings.on_step = [&](const Metrics& values) {
         const renshu_metrics metrics{values};
         return progress(&metrics, user_data) == 0;
       };

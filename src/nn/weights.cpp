@@ -7,6 +7,7 @@
 #include <renshu/nn/weights.hpp>
 
 #include "core/format.hpp"
+#include "io/later_formats.hpp"
 #include "nn/stored_tensor.hpp"
 
 namespace renshu {
@@ -44,10 +45,12 @@ bool has_prefix(std::string_view key, std::string_view prefix) {
 Tensors read_tensors(const std::filesystem::path& path, const std::optional<std::string>& prefix) {
   // An optimizer's averages are twice the size of the model, so a snapshot's other parts are never read.
   Bundle bundle = load_bundle(path, [&](std::string_view key) {
+    if (key == detail::snapshot_version_key) return true;
     return prefix
                ? has_prefix(key, *prefix)
                : key.starts_with(snapshot_prefix) || !(key.starts_with("updater/") || key.starts_with("extensions/"));
   });
+  detail::refuse_later_snapshot(bundle, path);
   const bool is_snapshot =
       std::ranges::any_of(bundle.tensors, [](const auto& entry) { return entry.first.starts_with(snapshot_prefix); });
   const std::string dropped = prefix.value_or(is_snapshot ? std::string{snapshot_prefix} : "");

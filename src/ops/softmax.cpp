@@ -40,7 +40,8 @@ Tensor sample_softmax(const Tensor& x, int axis) {
   detail::check_floating(x, "input");
   // The largest after Gumbel noise is such a draw. A uniform 0 would make that noise infinite.
   const Tensor uniform = maximum(rand(x.shape(), {.device = x.device()}), std::numeric_limits<float>::min());
-  return argmax(x.detach() - log(-log(uniform)), axis);
+  const Tensor logits = x.detach();
+  return argmax(logits - max(logits, axis, true) - log(-log(uniform)), axis);
 }
 
 }  // namespace renshu

@@ -109,7 +109,9 @@ Evaluation evaluate_trained_model(const TrainedModel& model, const std::filesyst
                                   const std::string& split, const flags::Values& options) {
   if (const auto* classifier = std::get_if<TextClassifier>(&model.predictor)) {
     TextDataOptions table = model.table;
-    flags::assign(flags::of_labels(table), options);
+    std::vector<flags::Flag> all = flags::of(table);
+    std::ranges::copy(flags::of_labels(table), std::back_inserter(all));
+    flags::assign(all, options);
     return classifier->evaluate(data, split, table);
   }
   if (const auto* segmenter = std::get_if<Segmenter>(&model.predictor)) {

@@ -35,16 +35,14 @@ bool are_rivals(const Flag& one, const Flag& other) {
   return is_named(one, other.excludes) || is_named(other, one.excludes);
 }
 
-/// `header = false` stands for `--no-header`, and is not the same as leaving it out. Two switches that contradict each
-/// other are such opposites.
+/// `header = false` stands for `--no-header`, and is not the same as leaving it out.
 ConfigEntry with_opposite_for_false(ConfigEntry entry, const std::vector<Flag>& flags) {
   if (!entry.is_boolean || entry.value != "false") return entry;
-  const Flag& denied = flag_named(flags, entry.flag);
-  const auto is_switch = [](const Flag& flag) { return flag.value.count == Value::Count::none; };
-  const auto opposite =
-      std::ranges::find_if(flags, [&](const Flag& flag) { return is_switch(flag) && are_rivals(flag, denied); });
-  if (!is_switch(denied) || opposite == flags.end()) return entry;
-  entry.flag = opposite->name;
+  std::string opposite = entry.flag.starts_with("--no-") ? "--" + entry.flag.substr(5) : "--no-" + entry.flag.substr(2);
+  if (entry.flag == "--regression") opposite = "--classification";
+  if (entry.flag == "--classification") opposite = "--regression";
+  if (std::ranges::count(flags, opposite, &Flag::name) == 0) return entry;
+  entry.flag = opposite;
   entry.value = "true";
   return entry;
 }
@@ -62,7 +60,10 @@ std::string word_for(const Value& value, const ConfigEntry& entry, const fs::pat
   const bool is_model_path = value.placeholder == tasks::model_placeholder && !tasks::is_built_in_model(entry.value) &&
                              (entry.value.starts_with('.') || fs::exists(folder / entry.value, ignored));
   const bool is_path = value.placeholder == "PATH" || is_snapshot || is_model_path;
-  return is_path ? (folder / entry.value).lexically_normal().string() : entry.value;
+  // Relative, a model that has gone could pass for a Hub id.
+  return is_path
+             ? (is_model_path ? fs::absolute(folder / entry.value) : folder / entry.value).lexically_normal().string()
+             : entry.value;
 }
 
 /// Gives flags the entries of one source.

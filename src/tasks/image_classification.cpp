@@ -128,6 +128,7 @@ TrainingJob mlp_job(TrainSettings& settings, const ImageTrainOptions& options, W
   };
   TrainingJob job = job_for(settings, data, model, adam, images.are_files() ? tasks::loader_threads() : 0);
   job.save_model = [model](const fs::path& folder, std::int64_t iteration) { model.save_mlp(folder, iteration); };
+  job.model_config = model.mlp_config();
   job.own_settings = own_settings;
   return job;
 }

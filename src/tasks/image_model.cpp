@@ -64,15 +64,7 @@ std::shared_ptr<MultilayerPerceptron> network_in(const fs::path& file) {
   return network;
 }
 
-ImageModel open_weights(const fs::path& file) {
-  const auto network = network_in(file);
-  log_message(LogLevel::info, "tasks", fmt::format("reading {} as an mlp with ReLU between its layers", file.string()));
-  return {.network = network,
-          .image_shape = {network->sizes().front()},
-          .labels = numbered_labels(network->sizes().back())};
-}
-
-ImageModel open_saved(const fs::path& folder, const ModelConfig& config) {
+ImageModel open_saved(const fs::path& weights, const ModelConfig& config) {
   if (!config.has("task", to_string(Task::image_classification)))
     config.refuse("it does not describe a Renshu image classifier");
   config.check_format_version();
@@ -84,7 +76,7 @@ ImageModel open_saved(const fs::path& folder, const ModelConfig& config) {
   if (sizes.size() >= max_rank || std::ranges::any_of(sizes, [](std::int64_t size) { return size < 1; })) {
     config.refuse("its image_shape is not that of an image");
   }
-  const auto network = network_in(folder / run_file::model_weights);
+  const auto network = network_in(weights);
   ImageModel model{.network = network, .image_shape = Shape{sizes}, .labels = {}};
   const auto names = config.get<std::map<std::string, std::string>>("id2label");
   for (const std::string& id : numbered_labels(std::ssize(names))) {
@@ -104,6 +96,15 @@ ImageModel open_saved(const fs::path& folder, const ModelConfig& config) {
   return model;
 }
 
+ImageModel open_weights(const fs::path& file) {
+  if (auto text = note_in(file, model_config_note)) return open_saved(file, ModelConfig{file, *std::move(text)});
+  const auto network = network_in(file);
+  log_message(LogLevel::info, "tasks", fmt::format("reading {} as an mlp with ReLU between its layers", file.string()));
+  return {.network = network,
+          .image_shape = {network->sizes().front()},
+          .labels = numbered_labels(network->sizes().back())};
+}
+
 /// The newest weights of a run: those of model/, unless it has not ended yet or has gone on since.
 ImageModel open_run(const fs::path& run) {
   const fs::path folder = run / run_file::model_folder;
@@ -111,7 +112,7 @@ ImageModel open_run(const fs::path& run) {
   std::int64_t saved_iteration = -1;
   if (std::error_code ignored; fs::exists(folder / run_file::model_config, ignored)) {
     const ModelConfig config{folder / run_file::model_config};
-    saved = open_saved(folder, config);
+    saved = open_saved(folder / run_file::model_weights, config);
     saved_iteration = config.get<std::int64_t>("iteration");
   }
   for (const fs::path& snapshot : Snapshot{}.files_in(run)) {
@@ -159,24 +160,28 @@ ImageModel ImageModel::open_mlp(const fs::path& path) {
   std::error_code ignored;
   if (!fs::is_directory(path, ignored)) return open_weights(path);
   if (fs::exists(path / run_file::model_config, ignored)) {
-    return open_saved(path, ModelConfig{path / run_file::model_config});
+    return open_saved(path / run_file::model_weights, ModelConfig{path / run_file::model_config});
   }
   return open_run(path);
 }
 
-// The config goes last, since it is what makes a folder a model.
-void ImageModel::save_mlp(const fs::path& folder, std::int64_t iteration) const {
+std::string ImageModel::mlp_config(std::optional<std::int64_t> iteration) const {
   Json file{{"format_version", ModelConfig::format_version},
             {"task", to_string(Task::image_classification)},
             {"model_type", "mlp"},
-            {"iteration", iteration},
             {"image_shape", std::vector(image_shape.begin(), image_shape.end())},
             {"id2label", Json::object()}};
   for (std::size_t id = 0; id < labels.size(); ++id) {
     file["id2label"].get_ref<Json::object_t&>().emplace_back(std::to_string(id), labels[id]);
   }
+  if (iteration) file["iteration"] = *iteration;
+  return file.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+// The config goes last, since it is what makes a folder a model.
+void ImageModel::save_mlp(const fs::path& folder, std::int64_t iteration) const {
   save_weights(*network, folder / run_file::model_weights);
-  write_file(folder / run_file::model_config, file.dump(2, ' ', false, Json::error_handler_t::replace) + '\n');
+  write_file(folder / run_file::model_config, mlp_config(iteration));
 }
 
 bool ImageModel::accepts(const Shape& shape) const {

@@ -24,6 +24,8 @@ struct ImageModel {
   static ImageModel of(const NetworkModel& model);
   /// Opens a run's folder, a saved model or a weight file.
   static ImageModel open_mlp(const std::filesystem::path& path);
+  /// The text of its config.json.
+  std::string mlp_config(std::optional<std::int64_t> iteration = {}) const;
   /// Writes a saved model, which has been trained for `iteration` steps.
   void save_mlp(const std::filesystem::path& folder, std::int64_t iteration) const;
 

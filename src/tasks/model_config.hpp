@@ -10,6 +10,7 @@
 #include <renshu/core/error.hpp>
 #include <renshu/core/files.hpp>
 
+#include "io/front/saved_model_version.hpp"
 #include "tasks/format.hpp"
 
 namespace renshu::tasks {
@@ -20,7 +21,7 @@ class ModelConfig {
   using Json = nlohmann::json;
 
   /// That of the keys that we write.
-  static constexpr int format_version = 1;
+  static constexpr int format_version = saved_model_version;
   /// Holds our keys in a config.json that is transformers' too.
   static constexpr const char* own_section = "renshu";
 

@@ -135,7 +135,7 @@ LossFunction loss_of(const NetworkModel& model, const Optimizer& optimizer, cons
           ramp = static_cast<double>(options.hard_pixel_steps)](const Batch& batch) {
     const double progress = ramp == 0 ? 1 : std::min(static_cast<double>(optimizer.steps()) / ramp, 1.0);
     return pixel_loss((*network)(batch[0]), batch[1],
-                      {.class_weights = class_weights, .hard_share = std::lerp(1.0, share, progress)});
+                      {.class_weights = class_weights, .hard_pixels = std::lerp(1.0, share, progress)});
   };
 }
 

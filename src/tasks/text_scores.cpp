@@ -53,7 +53,7 @@ std::vector<Mistake> worst_of(std::vector<WrongRow> wrong, const TextRows& rows,
   for (const auto& [row, size] : wrong) {
     Mistake mistake{.place = fmt::format("{}:{}", rows.file.filename().string(), rows.lines[row]),
                     .texts = {rows.texts[row]},
-                    .size = size};
+                    .severity = size};
     if (!rows.pairs.empty()) mistake.texts.push_back(rows.pairs[row]);
     name_answers(mistake, row);
     mistakes.push_back(std::move(mistake));

@@ -54,7 +54,7 @@ class Origin final : public Extension {
   std::string model_config_;
 };
 
-/// Tells `TrainSettings::progress` of each update.
+/// Tells `TrainSettings::on_step` of each update.
 class ProgressCall final : public Extension {
  public:
   explicit ProgressCall(std::function<bool(const Metrics&)> call) : call_(std::move(call)) {}
@@ -121,7 +121,7 @@ Trainer trainer_for(const TrainSettings& settings, const TrainingJob& job) {
     trainer.extend(BestModel{job, is_from_snapshot ? std::filesystem::absolute(*settings.resume).parent_path() : ""},
                    {.trigger = evaluating});
   }
-  if (settings.progress) trainer.extend(ProgressCall{settings.progress});
+  if (settings.on_step) trainer.extend(ProgressCall{settings.on_step});
   trainer.extend(Snapshot{{.keep = snapshots_kept(settings)}}, {.trigger = saving});
   return trainer;
 }
@@ -137,8 +137,8 @@ void train(Trainer& trainer, const TrainingJob& job) {
     trainer.run();
   } catch (const NonFiniteError& error) {
     const std::vector<std::filesystem::path> snapshots = Snapshot{}.files_in(trainer.out());
-    // Only an mlp can start from a snapshot.
-    if (snapshots.empty() || job.task != Task::image_classification || !job.model_config.empty()) throw;
+    // Only a snapshot that describes its model can be started from.
+    if (snapshots.empty() || job.model_config.empty()) throw;
     throw NonFiniteError{
         fmt::format("{}\nThe last good snapshot is {}. To go on from its weights, give it as --model, with a lower "
                     "--lr and another --out.",

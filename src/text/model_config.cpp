@@ -9,6 +9,7 @@
 
 #include "core/format.hpp"
 #include "io/file_kind.hpp"
+#include "io/later_formats.hpp"
 #include "text/activations.hpp"
 
 // config.json, as transformers reads and writes it.
@@ -91,6 +92,10 @@ class ConfigReader {
       fail<InputError>("{} is not JSON: {}", file_, detail::excerpt(cause.substr(cause.find("] ") + 2)));
     }
     if (!json_.is_object()) fail<InputError>("{} is not a model's configuration: it holds no JSON object", file_);
+    if (const Json* own = find("renshu"); own != nullptr && own->contains("format_version")) {
+      const Json& version = own->at("format_version");
+      if (version.is_number_integer()) detail::refuse_later_model(version.get<std::int64_t>(), file_);
+    }
   }
 
   Config encoder() const {

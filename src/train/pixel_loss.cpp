@@ -66,15 +66,15 @@ Tensor hard_pixels(const Tensor& logits, const Tensor& masks, CrossEntropyOption
 
 Loss pixel_loss(const Tensor& logits, const Tensor& masks, const PixelLossOptions& options) {
   const detail::CallContextScope scope{"pixel_loss"};
-  if (!(options.hard_share > 0 && options.hard_share <= 1)) {
+  if (!(options.hard_pixels > 0 && options.hard_pixels <= 1)) {
     detail::fail<ArgumentError>("the share of hard pixels must be above 0 and at most 1, but is {}",
-                                options.hard_share);
+                                options.hard_pixels);
   }
   const CrossEntropyOptions summing{
       .class_weights = options.class_weights.defined() ? options.class_weights.to(logits.device()) : Tensor{},
       .ignore_label = ignored_pixel,
       .reduction = Reduction::sum};
-  const Tensor counted = options.hard_share < 1 ? hard_pixels(logits, masks, summing, options.hard_share) : masks;
+  const Tensor counted = options.hard_pixels < 1 ? hard_pixels(logits, masks, summing, options.hard_pixels) : masks;
   return {resized_cross_entropy(logits, counted, summing, enlarging), cross_entropy_count(counted, summing)};
 }
 

@@ -9,6 +9,7 @@
 #include "core/format.hpp"
 #include "core/random_state.hpp"
 #include "io/checksum.hpp"
+#include "io/later_formats.hpp"
 #include "train/non_finite.hpp"
 #include "train/trainer_state.hpp"
 
@@ -19,8 +20,6 @@ namespace {
 using detail::fail;
 using detail::format;
 
-constexpr std::string_view format_version = "1";
-constexpr std::string_view version_key = "_format_version";
 constexpr std::string_view names_key = "_names_checksum";
 
 // The zip's own checksums cover each member's bytes. This one notices a member that is lost or renamed.
@@ -35,16 +34,13 @@ std::string names_checksum(const Bundle& bundle) {
 
 Bundle read_snapshot(const std::filesystem::path& path) {
   Bundle bundle = load_bundle(path);
-  const auto version = bundle.texts.find(version_key);
+  const auto version = bundle.texts.find(detail::snapshot_version_key);
   const auto checksum = bundle.texts.find(names_key);
   if (version == bundle.texts.end() && checksum == bundle.texts.end()) {
     fail<MismatchError>(
         "{} is not a snapshot of a Renshu trainer; to start from the weights in it, use load_weights or --model", path);
   }
-  if (version != bundle.texts.end() && version->second != format_version) {
-    fail<MismatchError>("{} has snapshot format {}, and this Renshu reads up to {}; use a newer one", path,
-                        version->second, format_version);
-  }
+  detail::refuse_later_snapshot(bundle, path);
   if (checksum == bundle.texts.end() || checksum->second != names_checksum(bundle)) {
     fail<InputError>("{} is damaged: some of its members are missing", path);
   }
@@ -127,7 +123,7 @@ void Trainer::save(const std::filesystem::path& snapshot) {
   if (!ranks().is_lead()) return;
   double elapsed = elapsed_time();
   Bundle bundle = Archive::save([&](Archive archive) { serialize(archive, *this, *state_, elapsed); });
-  bundle.texts.emplace(version_key, format_version);
+  bundle.texts.emplace(detail::snapshot_version_key, detail::snapshot_version);
   bundle.texts.emplace(names_key, names_checksum(bundle));
   save_npz(snapshot, bundle);
   if (state_->stage == detail::TrainerState::TrainerStage::assembling) detail::note_snapshot(snapshot);

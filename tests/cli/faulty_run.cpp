@@ -66,9 +66,9 @@ Program FaultyRun::start(const Fault& fault, ProgramOptions options) const {
   const char* others = std::getenv("LD_PRELOAD");
   const std::string preload = std::string{"LD_PRELOAD=./faults.so:"} + (others == nullptr ? "" : others);
   options.environment.insert(options.environment.end(),
-                             {preload, "ASAN_OPTIONS=" + sanitizer, "FAULT_NOTE=note",
-                              "FAULT_EVENT=" + fault.event, "FAULT_COUNT=" + std::to_string(fault.count),
-                              "FAULT_ACTION=" + fault.action, fault.bare_file_system ? "FAULT_BARE=1" : "FAULT_BARE="});
+                             {preload, "ASAN_OPTIONS=" + sanitizer, "FAULT_NOTE=note", "FAULT_EVENT=" + fault.event,
+                              "FAULT_COUNT=" + std::to_string(fault.count), "FAULT_ACTION=" + fault.action,
+                              fault.bare_file_system ? "FAULT_BARE=1" : "FAULT_BARE="});
   if (!options.shell_setup.empty()) {
     // The shell itself must do without the library, which under a sanitizer needs the program's runtime.
     std::erase(options.environment, preload);

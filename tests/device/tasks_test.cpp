@@ -54,9 +54,9 @@ class TaskOnCard : public OnCard, public ::testing::WithParamInterface<Task> {
 
   /// Stops after two steps on one device, and goes on from the snapshot on another.
   Evaluation train_in_two_parts(const std::string& out, Device first, Device second) {
-    settings.progress = [](const Metrics& metrics) { return metrics.at("iteration") < 2; };
+    settings.on_step = [](const Metrics& metrics) { return metrics.at("iteration") < 2; };
     EXPECT_THROW(train(out, first), Interrupted);
-    settings.progress = {};
+    settings.on_step = {};
     settings.resume = "";
     Evaluation evaluation = train(out, second);
     settings.resume.reset();

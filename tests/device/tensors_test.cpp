@@ -113,7 +113,7 @@ TEST_F(OnCard, MemoryGrowsOnDemandUnderALimit) {
   set_memory_limit(std::nullopt, card);
   release_cached_memory(card);
   EXPECT_EQ(memory_stats(card).reserved_bytes, before);
-  const std::int64_t total = device_info(card).limits.at(0).bytes;
+  const std::int64_t total = device_info(card).limits.at(0).limit_bytes;
   EXPECT_TRUE(throws<OutOfMemory>([&] { empty({total}, DType::u8, card); }, {"the card's free memory"}));
 }
 

@@ -89,8 +89,8 @@ TEST_F(OnCard, TheSameHardPixelsAreChosenAsOnTheCpu) {
   const Tensor masks = (arange(442) % 3).reshape({2, 13, 17}).to(DType::u8);
   masks[0][0].fill(255);
   for (const double share : {0.001, 0.25, 0.9}) {
-    const Loss expected = pixel_loss(logits, masks, {.hard_share = share});
-    const Loss found = pixel_loss(logits.to(card), masks.to(card), {.hard_share = share});
+    const Loss expected = pixel_loss(logits, masks, {.hard_pixels = share});
+    const Loss found = pixel_loss(logits.to(card), masks.to(card), {.hard_pixels = share});
     EXPECT_EQ(found.count().tensor().item(), std::ceil(share * 25 * 17));
     EXPECT_TRUE(near(found.value(), expected.value(), 1e-5));
   }

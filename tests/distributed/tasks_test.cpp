@@ -82,7 +82,7 @@ TEST_F(OnRanks, TextClassificationHasOneProcesssScoresAndResumesOnAnyNumberOfRan
   settings.out = folder / "passed on";
   const auto train_up_to = [&](int last, const Communicator& trainers) {
     settings.ranks = trainers;
-    settings.progress = [last](const Metrics& metrics) { return metrics.at("iteration") < last; };
+    settings.on_step = [last](const Metrics& metrics) { return metrics.at("iteration") < last; };
     return train_text_classification(settings, options);
   };
   on_lead([&] { EXPECT_ANY_THROW(train_up_to(2, {})); });

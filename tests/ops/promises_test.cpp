@@ -41,6 +41,7 @@ TEST(SampleSoftmax, DrawsEachIndexAsOftenAsItsProbabilitySays) {
   const Tensor shares = mean(one_hot(sample_softmax(logits, 0), 4), 0);
   EXPECT_EQ(shares[0].item(), 0);
   EXPECT_LT(max(abs(shares - probabilities)).item(), 0.012);  // three and a half deviations
+  EXPECT_NEAR(mean(sample_softmax(full({2000, 2}, 1e9))).item(), 0.5, 0.04);
   EXPECT_TRUE(throws<DTypeError>([] { sample_softmax(arange(3)); }, {"sample_softmax"}));
 }
 

@@ -26,6 +26,10 @@ TEST(Flags, ASwitchThatIsFalseMeansItsOpposite) {
 TEST(Flags, ASwitchWithoutAnOppositeIsThenLeftOut) {
   EXPECT_FALSE(with_flag<TrainSettings>("overwrite", "false").resume.has_value());
   EXPECT_FALSE(with_flag<TrainSettings>("resume", "false").overwrite);
+  bool quiet = false;
+  flags::assign({{"--quiet", flags::toggle(quiet), ""}, {"--verbose", flags::toggle(quiet), "", false, "--quiet"}},
+                {{"verbose", "false"}});
+  EXPECT_FALSE(quiet) << "a rival is no opposite";
   EXPECT_FALSE(with_flag<SegmenterOptions>("flip", "false").flip);
 }
 

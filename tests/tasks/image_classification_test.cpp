@@ -2,9 +2,13 @@
 #include <numeric>
 
 #include <renshu/core/files.hpp>
+#include <renshu/io/tensor_files.hpp>
 #include <renshu/nn/weights.hpp>
 #include <renshu/ops/arithmetic.hpp>
 #include <renshu/tensor/creation.hpp>
+#include <renshu/text/sequence_classifier.hpp>
+#include <renshu/train/extensions/snapshot.hpp>
+#include <renshu/vision/network_config.hpp>
 
 #include "tasks/front/flags.hpp"
 #include "tasks/toy_run.hpp"
@@ -34,6 +38,28 @@ TEST_F(ImageClassification, LearnsAndTheSavedModelAgrees) {
   fs::remove_all(settings.out / "model");
   EXPECT_EQ(ImageClassifier{settings.out}.evaluate(settings.data, "train").samples, 60)
       << "an unfinished run opens by its snapshot";
+}
+
+TEST_F(ImageClassification, ASnapshotIsAWholeModelUnlessALaterVersionWroteIt) {
+  const std::vector<std::string> names{"a", "b", "靴"};
+  train_image_classification(settings, {.labels = names});
+  const fs::path snapshot = Snapshot{}.files_in(settings.out).at(0);
+  const ImageClassifier classifier{snapshot};
+  EXPECT_EQ(classifier.labels(), names);
+  EXPECT_EQ(classifier.predict_all(zeros({2, 3, 9, 7}, DType::u8)).size(), 2) << "it knows the shape to resize to";
+
+  Bundle later = load_bundle(snapshot);
+  later.texts["_format_version"] = "2";
+  save_npz(snapshot, later);
+  EXPECT_TRUE(throws<MismatchError>([&] { read_weights(snapshot); }, {"format 2", "newer"}));
+  EXPECT_TRUE(throws<Error>([&] { ImageClassifier{snapshot}; }, {"format 2", "newer"}));
+}
+
+TEST_F(ImageClassification, NoReaderTakesAConfigOfALaterVersion) {
+  const std::string own = R"({"task": "any", "format_version": 2})";
+  EXPECT_TRUE(throws<InputError>([&] { parse_image_network_config(own, "c.json"); }, {"c.json", "format 2", "newer"}));
+  write_file(scratch / "c.json", R"({"model_type": "bert", "renshu": )" + own + '}');
+  EXPECT_TRUE(throws<InputError>([&] { read_text_model_config(scratch / "c.json"); }, {"format 2", "newer"}));
 }
 
 TEST_F(ImageClassification, PredictsFromEveryFormOfPixels) {

@@ -140,7 +140,7 @@ TEST_F(TextRun, KeepsAndDescribesTheBestModel) {
   const Evaluation last = train();
   EXPECT_DOUBLE_EQ(last.metrics.at("loss"), losses.at(30));
   EXPECT_EQ(last.mistakes.size(), 4);
-  EXPECT_TRUE(std::ranges::is_sorted(last.mistakes, std::greater{}, &Mistake::size));
+  EXPECT_TRUE(std::ranges::is_sorted(last.mistakes, std::greater{}, &Mistake::severity));
   EXPECT_TRUE(contains(file("report.html"), {"Most confident mistakes", "&#60;b&#62;good &#38; good"}));
 }
 

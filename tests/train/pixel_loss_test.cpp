@@ -27,24 +27,24 @@ TEST(PixelLoss, CountsLabelledPixelsByTheirWeights) {
 
 TEST(PixelLoss, KeepsTheHardestShareOfThem) {
   const Tensor masks = row({0, 1, 255, 1, 0});
-  expect_loss(pixel_loss(ramp(), masks, {.hard_share = 0.5}), loss_at(-1) + loss_at(-2), 2);
+  expect_loss(pixel_loss(ramp(), masks, {.hard_pixels = 0.5}), loss_at(-1) + loss_at(-2), 2);
 
   const Tensor logits = ramp();
-  pixel_loss(logits, masks, {.hard_share = 0.01}).value().backward();
+  pixel_loss(logits, masks, {.hard_pixels = 0.01}).value().backward();
   const double wrong = 1 / (1 + std::exp(-2));
   EXPECT_TRUE(near(logits.grad().flatten(), tensor({0.0, -wrong, 0.0, wrong}), 1e-5));
-  EXPECT_TRUE(throws<ArgumentError>([&] { pixel_loss(logits, masks, {.hard_share = 0}); }, {"share"}));
+  EXPECT_TRUE(throws<ArgumentError>([&] { pixel_loss(logits, masks, {.hard_pixels = 0}); }, {"share"}));
 }
 
 TEST(PixelLoss, IsZeroWithoutLabelsAndHidesNoNaN) {
   for (const double share : {1.0, 0.25}) {
     const Tensor logits = ramp();
-    const Loss loss = pixel_loss(logits, row({255, 255, 255, 255, 255}), {.hard_share = share});
+    const Loss loss = pixel_loss(logits, row({255, 255, 255, 255, 255}), {.hard_pixels = share});
     expect_loss(loss, 0, 0);
     loss.value().backward();
     EXPECT_TRUE(near(logits.grad(), zeros_like(logits)));
     EXPECT_TRUE(
-        std::isnan(pixel_loss(full({1, 2, 1, 2}, NAN), row({0, 0, 0, 1, 1}), {.hard_share = share}).value().item()));
+        std::isnan(pixel_loss(full({1, 2, 1, 2}, NAN), row({0, 0, 0, 1, 1}), {.hard_pixels = share}).value().item()));
   }
 }
 

@@ -10,9 +10,9 @@ namespace renshu {
 
 /// One bound on a device's memory.
 struct MemoryLimit {
-  std::string source;           ///< Such as "ulimit -v".
-  std::int64_t bytes = 0;       ///< The bound.
-  std::int64_t free_bytes = 0;  ///< What is left of it now.
+  std::string source;            ///< Such as "ulimit -v".
+  std::int64_t limit_bytes = 0;  ///< The bound.
+  std::int64_t free_bytes = 0;   ///< What is left of it now.
 };
 
 /// What a device is, and how much of it may be used.

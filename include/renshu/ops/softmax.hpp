@@ -10,7 +10,7 @@ RENSHU_API Tensor softmax(const Tensor& x, int axis = -1);
 /// The logarithm of `softmax`, without overflow.
 RENSHU_API Tensor log_softmax(const Tensor& x, int axis = -1);
 /// Draws an i64 index along `axis`, which it removes, with the probabilities of `softmax`. Minus infinity is never
-/// drawn. The numbers come from `next_random_stream()`.
+/// drawn, unless there is nothing else. The numbers come from `next_random_stream()`.
 RENSHU_API Tensor sample_softmax(const Tensor& x, int axis = -1);
 
 }  // namespace renshu

@@ -52,9 +52,9 @@ struct TrainSettings {
   /// Called after each update with what it reported, such as "main/loss", and with "iteration", "epoch",
   /// "elapsed_time" and "progress", from 0 to 1. If it returns false, the job saves a snapshot and throws
   /// `Interrupted`.
-  std::function<bool(const Metrics&)> progress{};
+  std::function<bool(const Metrics&)> on_step{};
   Precision precision = Precision::f32;  ///< Of the training steps. Evaluation and the saved model are f32.
-  /// The processes that train together. They must see the same files. Only the lead writes, calls `progress`, and
+  /// The processes that train together. They must see the same files. Only the lead writes, calls `on_step`, and
   /// returns the scores.
   Communicator ranks{};
   bool sync_batch_norm = true;  ///< With several ranks, batch norm works on the whole batch rather than on each part.

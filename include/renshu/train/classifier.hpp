@@ -24,7 +24,7 @@ struct ClassifierOptions {
 /// Trains a network by softmax cross-entropy on batches of an input and a label, and reports its "accuracy".
 class RENSHU_API Classifier : public Objective {
  public:
-  /// Wraps `network`, which maps an input to logits, as the child "predictor".
+  /// Wraps a layer that maps an input to logits, as the child "predictor".
   explicit Classifier(const std::shared_ptr<Layer>& network, ClassifierOptions options = {});
 
   /// The summed loss of the valid labels, and their count.

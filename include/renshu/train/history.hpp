@@ -34,7 +34,7 @@ class RENSHU_API History {
   std::vector<std::string> keys_;
   Summary open_;
   std::vector<Metrics> rows_;
-  Metrics unedited_row_;  ///< The last row as `add_row` returned it, so that one that grows is not edited twice.
+  Metrics unedited_row_;  // The last row as `add_row` returned it, so that one that grows is not edited twice.
   std::optional<std::vector<Metrics>> rows_before_closing_;
 };
 

@@ -8,7 +8,7 @@ namespace renshu {
 struct PixelLossOptions {
   Tensor class_weights{};  ///< One weight per class.
   /// Only this share of the batch's labelled pixels counts: those with the highest loss, and any that tie with them.
-  double hard_share = 1;
+  double hard_pixels = 1;
 };
 
 /// DeepLab's loss: the cross-entropy of `logits` [batch, classes, rows, columns], enlarged with `align_corners`,

@@ -17,7 +17,7 @@ struct Mistake {
   std::vector<std::string> texts{};  ///< The input: one text, or a pair.
   std::string label{};               ///< The right answer.
   std::string prediction{};          ///< The model's.
-  double size = 0;                   ///< The probability that the model gave its answer, or a regression's error.
+  double severity = 0;               ///< The probability that the model gave its answer, or a regression's error.
 };
 
 /// An image with its two masks, at the size in which a page is to hold them.

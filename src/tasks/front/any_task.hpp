@@ -34,7 +34,7 @@ struct TrainedModel {
 /// Opens a run's folder, a saved model or a Hub id, with the options that `renshu predict` has for its task.
 RENSHU_API TrainedModel load_trained_model(const std::string& name, const flags::Values& options = {});
 
-/// Does what `renshu eval` does. `options` say how labels and masks are read.
+/// Does what `renshu eval` does. `options` say how tables and masks are read.
 RENSHU_API Evaluation evaluate_trained_model(const TrainedModel& model, const std::filesystem::path& data,
                                              const std::string& split, const flags::Values& options);
 

@@ -114,7 +114,7 @@ std::string mistakes_section(const RunReport& report) {
       html += format("<div dir=auto>{}</div>", markup_text(text, most_text_letters));
     html += format("<small>{}</small><td><bdi>{}</bdi><td><bdi>{}</bdi><td>{:.3f}\n", markup_text(mistake.place),
                    markup_text(mistake.label, most_name_letters), markup_text(mistake.prediction, most_name_letters),
-                   mistake.size);
+                   mistake.severity);
   }
   return html + "</table></div>\n";
 }

@@ -1,10 +1,12 @@
 #include <algorithm>
+#include <limits>
 
 #include <nlohmann/json.hpp>
 
 #include <renshu/core/files.hpp>
 
 #include "core/format.hpp"
+#include "io/later_formats.hpp"
 #include "io/readable_text.hpp"
 #include "vision/models/configs.hpp"
 #include "vision/models/limits.hpp"
@@ -165,6 +167,9 @@ std::vector<std::string> detail::read_labels(const JsonValue& id2label) {
 }
 
 detail::StoredConfig detail::read_stored_config(const JsonValue& json, const JsonValue& preprocessor) {
+  if (json.has("task") && json.has("format_version")) {
+    refuse_later_model(json["format_version"].integer(1, std::numeric_limits<std::int32_t>::max()), json.file());
+  }
   StoredConfig stored = [&]() -> StoredConfig {
     if (json.has("architecture")) return {Producer::timm, read_timm_config(json)};
     if (json["model_type"].string_or("") != "mobilenet_v2") return {Producer::renshu, read_own_config(json)};

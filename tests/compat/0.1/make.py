@@ -81,10 +81,6 @@ def make_runs(program: Path, trainer: Path) -> None:
     keep_only(Path("result").rename("runs/trainer"), "snapshot_iter_5", "weights.safetensors", "loss.txt")
 
 
-def public(owner: object) -> list[str]:
-    return sorted(name for name in vars(owner) if not name.startswith("_"))
-
-
 def list_names(program: Path) -> None:
     Path("names").mkdir()
     Path("names/cpp.txt").write_text(output_of(sys.executable, REPOSITORY / "scripts/released_names.py", "--list"))
@@ -92,9 +88,7 @@ def list_names(program: Path) -> None:
     flag = re.compile(r"^ +(?:-\w, ?)?(--[-a-z0-9]+)", re.M)
     flags = {command: sorted(set(flag.findall(text))) for command, text in helps.items()}
     Path("names/flags.txt").write_text("".join(f"{command} {' '.join(flags[command])}\n" for command in COMMANDS))
-    classes = [name for name in public(rs) if isinstance(getattr(rs, name), type)]
-    members = [f"{name}.{member}" for name in classes for member in public(getattr(rs, name))]
-    Path("names/python.txt").write_text("".join(f"{name}\n" for name in sorted(public(rs) + members)))
+    Path("names/python.txt").write_text(output_of(sys.executable, "-B", "tasks.py", "--list"))
 
 
 def main() -> None:

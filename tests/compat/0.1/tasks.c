@@ -83,6 +83,14 @@ int main(int argc, char** argv) {
   renshu_status* status = renshu_session_open("absent.onnx", NULL, &session);
   require(renshu_status_code(status) == RENSHU_ERROR_INPUT, "an error's code");
   renshu_status_free(status);
+  require(RENSHU_OK == 0 && RENSHU_ERROR_OTHER == 1 && RENSHU_ERROR_ARGUMENT == 2 && RENSHU_ERROR_INPUT == 3 &&
+              RENSHU_ERROR_OUT_OF_MEMORY == 4 && RENSHU_ERROR_OUTPUT == 5 && RENSHU_ERROR_INTERRUPTED == 6 &&
+              RENSHU_ERROR_NON_FINITE == 7,
+          "the numbers of errors");
+  require(RENSHU_DTYPE_UNKNOWN == 0 && RENSHU_DTYPE_BOOL == 1 && RENSHU_DTYPE_U8 == 2 && RENSHU_DTYPE_I32 == 3 &&
+              RENSHU_DTYPE_I64 == 4 && RENSHU_DTYPE_F16 == 5 && RENSHU_DTYPE_BF16 == 6 && RENSHU_DTYPE_F32 == 7 &&
+              RENSHU_DTYPE_F64 == 8,
+          "the numbers of dtypes");
   train(argv[1]);
   return 0;
 }

@@ -1,7 +1,10 @@
 """Run in an empty folder, it opens the saved model of each task, trains, and looks for every name of the release."""
 
-import functools
+import inspect
 import math
+import re
+import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -49,8 +52,31 @@ def train_a_layer() -> None:
     assert rs.accuracy(model.predictor(rs.tensor(points)), rs.tensor(points.argmax(axis=1))).item() > 0.8
 
 
-open_saved_models()
-train_a_task()
-train_a_layer()
-for path in (OLD / "names/python.txt").read_text().split():
-    functools.reduce(getattr, path.split("."), rs)
+def keywords(function: object, name: str) -> list[str]:
+    """A compiled function has its signatures in its docstring."""
+    if inspect.isfunction(function):
+        return [one.name for one in inspect.signature(function).parameters.values() if "VAR" not in one.kind.name]
+    signatures = re.findall(rf"^{name}(\(.*)", inspect.getdoc(function) or "", re.M)
+    return re.findall(r"[( ](?!arg\d*:)(\w+): ", " ".join(signatures))
+
+
+def names_in(owner: object, prefix: str = "") -> Iterator[str]:
+    for name in dir(owner):
+        if name.startswith("_") and not (name == "__init__" and prefix):
+            continue
+        member = getattr(owner, name)
+        yield prefix + name
+        yield from (f"{prefix}{name}({word})" for word in keywords(member, name) if word != "self")
+        if not prefix and (isinstance(member, type) or name == "init"):
+            yield from names_in(member, f"{name}.")
+
+
+if sys.argv[1:] == ["--list"]:
+    inherited = {name for base in (BaseException, OSError, list) for name in dir(base)} - {"__init__", "count", "clear"}
+    print(*sorted({name for name in names_in(rs) if name.partition(".")[2] not in inherited}), sep="\n")
+else:
+    open_saved_models()
+    train_a_task()
+    train_a_layer()
+    lost = set((OLD / "names/python.txt").read_text().split()) - set(names_in(rs))
+    assert not lost, lost
