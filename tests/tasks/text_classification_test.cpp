@@ -162,7 +162,7 @@ TEST_F(TextRun, EndsWithTheSameBitsAfterAnInterruptionOrACrash) {
     for (const auto& [step, crashes] : {std::pair{4, true}, {11, true}, {8, false}, {15, false}}) {
       fs::remove_all(settings.out);
       {
-        AtStep stop{step, [crashes = crashes] { crashes ? throw Crash{} : request_interruption(); }};
+        AtStep stop{step, [throws_crash = crashes] { throws_crash ? throw Crash{} : request_interruption(); }};
         const ObserverScope scope{stop};
         EXPECT_ANY_THROW(train());
       }

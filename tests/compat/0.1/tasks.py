@@ -57,7 +57,7 @@ def keywords(function: object, name: str) -> list[str]:
     if inspect.isfunction(function):
         return [one.name for one in inspect.signature(function).parameters.values() if "VAR" not in one.kind.name]
     signatures = re.findall(rf"^{name}(\(.*)", inspect.getdoc(function) or "", re.M)
-    return re.findall(r"[( ](?!arg\d*:)(\w+): ", " ".join(signatures))
+    return re.findall(r"[( ](?!arg\d*:)(\w+): ", " ".join(one.rpartition(", /")[2] for one in signatures))
 
 
 def names_in(owner: object, prefix: str = "") -> Iterator[str]:
