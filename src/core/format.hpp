@@ -27,13 +27,17 @@ decltype(auto) printable(const T& value) {
 template <class... Args>
 using FormatString = fmt::format_string<decltype(printable(std::declval<const Args&>()))...>;
 
-/// Like std::format.
-template <class... Args>
-std::string format(FormatString<Args...> pattern, const Args&... arguments) {
-  return [&](const auto&... values) {
-    return detail::vformat(pattern, fmt::make_format_args(values...));
-  }(printable(arguments)...);
-}
+struct Formatter {
+  template <class... Args>
+  std::string operator()(FormatString<Args...> pattern, const Args&... arguments) const {
+    return [&](const auto&... values) {
+      return detail::vformat(pattern, fmt::make_format_args(values...));
+    }(printable(arguments)...);
+  }
+};
+
+/// Like std::format. It is an object, since a function would compete with that one wherever an argument is from std.
+inline constexpr Formatter format;
 
 /// Throws an `ErrorType` with a formatted message.
 template <class ErrorType, class... Args>

@@ -24,7 +24,7 @@ class Logger {
  public:
   Logger() {
     read_variable("RENSHU_LOG", [&](const std::string& spec) { filter.apply(spec); });
-    read_variable("RENSHU_LOG_FORMAT", [&](const std::string& format) { output.set_format(format); });
+    read_variable("RENSHU_LOG_FORMAT", [&](const std::string& value) { output.set_format(value); });
     read_variable("RENSHU_LOG_FILE", [&](const std::string& path) { output.set_file(detail::LogFile{path}); });
   }
 

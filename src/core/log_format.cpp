@@ -37,8 +37,8 @@ std::string with_later_lines_indented(std::string_view text) {
 
 }  // namespace
 
-LogFormat::LogFormat(std::string_view format) : is_json_(format == "json") {
-  if (!is_json_ && format != "plain") pattern_ = std::make_unique<LogPattern>(format);
+LogFormat::LogFormat(std::string_view name) : is_json_(name == "json") {
+  if (!is_json_ && name != "plain") pattern_ = std::make_unique<LogPattern>(name);
 }
 
 std::string LogFormat::text_of(const LogRecord& record) {

@@ -15,7 +15,7 @@ class LogFormat {
  public:
   LogFormat() = default;
   /// From "plain", "json" or a pattern. Throws ArgumentError.
-  explicit LogFormat(std::string_view format);
+  explicit LogFormat(std::string_view name);
 
   bool is_json() const noexcept { return is_json_; }
   /// The record's text, with a final newline.

@@ -26,8 +26,8 @@ void write_without_allocating(std::string_view message) noexcept {
 
 }  // namespace
 
-void LogOutput::set_format(std::string_view format) {
-  format_ = format.empty() ? std::nullopt : std::optional{LogFormat{format}};
+void LogOutput::set_format(std::string_view name) {
+  format_ = name.empty() ? std::nullopt : std::optional{LogFormat{name}};
 }
 
 void LogOutput::set_sink(Sink sink) {

@@ -17,7 +17,7 @@ class LogOutput {
   using Sink = std::function<void(const LogRecord&)>;
 
   /// As `set_log_format`, `set_log_file` and `set_log_sink`.
-  void set_format(std::string_view format);
+  void set_format(std::string_view name);
   void set_file(std::optional<LogFile> file) noexcept { file_ = std::move(file); }
   void set_sink(Sink sink);
 

@@ -104,9 +104,9 @@ std::string_view Step::function(std::string_view attribute) const {
 }
 
 bool Step::is_channels_first() const {
-  const std::string_view format = text("data_format", "NHWC");
-  if (format != "NHWC" && format != "NCHW") refuse("is not supported in the format {}", detail::readable(format, 20));
-  return format == "NCHW";
+  const std::string_view layout = text("data_format", "NHWC");
+  if (layout != "NHWC" && layout != "NCHW") refuse("is not supported in the format {}", detail::readable(layout, 20));
+  return layout == "NCHW";
 }
 
 Integers Step::constant_list(std::size_t input, std::string_view what) const {

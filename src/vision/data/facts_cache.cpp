@@ -70,11 +70,11 @@ void FactsCache::parse(const std::string& text) {
   for (Key key; in >> std::quoted(key.first) >> key.second;) {
     Entry entry;
     ImageInfo& info = entry.facts.info;
-    int format = 0;
+    int kind = 0;
     std::size_t values = 0;
-    in >> entry.stamp.bytes >> entry.stamp.time >> format >> info.size.height >> info.size.width >> info.orientation >>
+    in >> entry.stamp.bytes >> entry.stamp.time >> kind >> info.size.height >> info.size.width >> info.orientation >>
         values;
-    info.format = static_cast<ImageFormat>(format);
+    info.format = static_cast<ImageFormat>(kind);
     for (; in && values > 0; --values) {
       MaskValue value;
       int kind = 0;

@@ -37,9 +37,9 @@ std::optional<Raster> webp_with_alpha(std::string_view bytes) {
 
 }  // namespace
 
-bool has_uneven_alpha(std::string_view bytes, ImageFormat format) {
-  if (format == ImageFormat::jpeg) return false;
-  const std::optional<Raster> pixels = format == ImageFormat::png ? png_with_alpha(bytes) : webp_with_alpha(bytes);
+bool has_uneven_alpha(std::string_view bytes, ImageFormat kind) {
+  if (kind == ImageFormat::jpeg) return false;
+  const std::optional<Raster> pixels = kind == ImageFormat::png ? png_with_alpha(bytes) : webp_with_alpha(bytes);
   if (!pixels) return false;
   const std::span<const std::uint8_t> levels = pixels->bytes();
   for (std::int64_t alpha = rgba_channels - 1; alpha < std::ssize(levels); alpha += rgba_channels) {

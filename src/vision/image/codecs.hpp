@@ -42,7 +42,7 @@ Raster decode_jpeg(const EncodedImage& file, Decoding purpose);
 DecodedImage decode_png(const EncodedImage& file, Decoding purpose);
 
 /// Whether a sound image is more transparent in some places than in others. Decoding drops that.
-bool has_uneven_alpha(std::string_view bytes, ImageFormat format);
+bool has_uneven_alpha(std::string_view bytes, ImageFormat kind);
 
 /// Decodes any of the formats, upright.
 DecodedImage decode(std::string_view bytes, const std::filesystem::path& name, Decoding purpose);
