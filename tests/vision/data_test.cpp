@@ -143,12 +143,12 @@ TEST_F(ImageData, SaysOnceThatMasksCountFromOne) {
 }
 
 TEST_F(ImageData, NamesAMaskThatIsDrawnInAlphaAlone) {
-  const auto with_alpha = [](std::vector<std::uint8_t> pixels, png_uint_32 format) {
+  const auto with_alpha = [](std::vector<std::uint8_t> pixels, png_uint_32 layout) {
     png_image image{.opaque = nullptr,
                     .version = PNG_IMAGE_VERSION,
                     .width = 3,
                     .height = 2,
-                    .format = format,
+                    .format = layout,
                     .flags = 0,
                     .colormap_entries = 0,
                     .warning_or_error = 0,

@@ -70,11 +70,11 @@ void FactsCache::parse(const std::string& text) {
   for (Key key; in >> std::quoted(key.first) >> key.second;) {
     Entry entry;
     ImageInfo& info = entry.facts.info;
-    int kind = 0;
+    int image_kind = 0;
     std::size_t values = 0;
-    in >> entry.stamp.bytes >> entry.stamp.time >> kind >> info.size.height >> info.size.width >> info.orientation >>
-        values;
-    info.format = static_cast<ImageFormat>(kind);
+    in >> entry.stamp.bytes >> entry.stamp.time >> image_kind >> info.size.height >> info.size.width >>
+        info.orientation >> values;
+    info.format = static_cast<ImageFormat>(image_kind);
     for (; in && values > 0; --values) {
       MaskValue value;
       int kind = 0;

@@ -55,8 +55,8 @@ std::string_view foreign_format_of(std::string_view start) {
                                                         {4, "ftypavi", "AVIF"},
                                                         {4, "ftyphei", "HEIC"},
                                                         {4, "ftypmif", "HEIC"}});
-  for (const auto& [offset, bytes, format] : signatures) {
-    if (start.size() > offset && start.substr(offset).starts_with(bytes)) return format;
+  for (const auto& [offset, bytes, name] : signatures) {
+    if (start.size() > offset && start.substr(offset).starts_with(bytes)) return name;
   }
   return {};
 }
@@ -81,12 +81,12 @@ class HeaderReader {
 
   ImageInfo info() {
     const std::string start = read_(0, 256);
-    const std::optional<ImageFormat> format = format_of(start);
-    if (format == ImageFormat::jpeg) {
+    const std::optional<ImageFormat> kind = format_of(start);
+    if (kind == ImageFormat::jpeg) {
       walk_jpeg();
-    } else if (format == ImageFormat::png) {
+    } else if (kind == ImageFormat::png) {
       walk_png();
-    } else if (format == ImageFormat::webp) {
+    } else if (kind == ImageFormat::webp) {
       walk_webp(start);
     } else {
       refuse(why_not_an_image(start));

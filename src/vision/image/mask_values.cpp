@@ -90,7 +90,7 @@ std::optional<int> label_of(MaskValue value, const MaskCoding& coding) {
   return number < std::min<std::int64_t>(coding.class_count, ignored_pixel) ? std::optional{number} : std::nullopt;
 }
 
-std::string describe_strays(const MaskCensus& census, const MaskCoding& coding, ImageFormat format) {
+std::string describe_strays(const MaskCensus& census, const MaskCoding& coding, ImageFormat kind) {
   constexpr std::size_t most_shown = 5;
   std::vector<std::string> strays;
   std::string rule;
@@ -102,7 +102,7 @@ std::string describe_strays(const MaskCensus& census, const MaskCoding& coding, 
   }
   if (strays.empty()) return {};
   const std::string_view advice = [&] {
-    if (format == ImageFormat::jpeg) return "JPEG changes values, so save masks as PNG";
+    if (kind == ImageFormat::jpeg) return "JPEG changes values, so save masks as PNG";
     if (strays.size() > most_shown) return "if it was resized or smoothed, redo that with the nearest neighbour";
     return "mend the mask, list every class in labels.txt (the first is value 0; a line such as 'road #808080' gives "
            "one a grey or a colour), or give --ignore-label";

@@ -43,6 +43,6 @@ std::optional<int> find_color(Color color, std::span<const Color> table, std::sp
 std::optional<int> label_of(MaskValue value, const MaskCoding& coding);
 
 /// What to say of a mask's stray values. Empty if it has none.
-std::string describe_strays(const MaskCensus& census, const MaskCoding& coding, ImageFormat format);
+std::string describe_strays(const MaskCensus& census, const MaskCoding& coding, ImageFormat kind);
 
 }  // namespace renshu::detail

@@ -36,7 +36,7 @@ std::vector<std::int64_t> read_dilations(const JsonValue& list) {
 }
 
 CellBranch read_branch(const JsonValue& json, std::int64_t number) {
-  const std::string& op = json["op"].string();
+  const std::string_view op = json["op"].string();
   if (op != "conv" && op != "pyramid_pooling") json["op"].refuse("conv, pyramid_pooling");
   const std::int64_t input =
       std::max<std::int64_t>(json["input"].integer(-detail::max_branches, detail::max_branches), -1);
