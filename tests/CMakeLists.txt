@@ -67,6 +67,7 @@ if(TARGET renshu-mpi)
   add_test(NAME distributed.over_tcp COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/distributed/over_tcp.sh ${on_ranks})
   # Open MPI does not free what it starts with.
   set(variables OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
+                PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
                 OMPI_MCA_pml=ob1 OMP_NUM_THREADS=1 ASAN_OPTIONS=detect_leaks=0)
   set_tests_properties(distributed.2_ranks distributed.4_ranks distributed.over_tcp
                        PROPERTIES TIMEOUT 600 PROCESSORS 2 SKIP_RETURN_CODE 77 ENVIRONMENT "${variables}")

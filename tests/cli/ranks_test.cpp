@@ -39,9 +39,11 @@ class UnderMpirun : public ::testing::Test {
 
   /// `launch` is a shell command that ends by starting "$0" "$@". A job that outlasts 30 s is killed.
   static ProgramOptions launched_by(const std::string& launch) {
-    return {.environment = {"OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1",
-                            "OMPI_MCA_rmaps_base_oversubscribe=1", "OMPI_MCA_pml=ob1", "ASAN_OPTIONS=detect_leaks=0"},
-            .shell_setup = "exec timeout -k 1 30 " + launch};
+    return {
+        .environment = {"OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1",
+                        "OMPI_MCA_rmaps_base_oversubscribe=1", "PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe",
+                        "OMPI_MCA_pml=ob1", "ASAN_OPTIONS=detect_leaks=0"},
+        .shell_setup = "exec timeout -k 1 30 " + launch};
   }
   /// Each rank notes its process, and the second does `aside` first.
   static ProgramOptions two_ranks(const std::string& aside = "true") {
