@@ -19,6 +19,7 @@ foreach(sums ${lists_of_sums})
     string(MAKE_C_IDENTIFIER compat_${release}_${name} target)
     add_executable(${target} ${program})
     target_link_libraries(${target} PRIVATE renshu::renshu)
+    set_target_properties(${target} PROPERTIES EXPORT_COMPILE_COMMANDS OFF) # keeps them from clang-tidy
     renshu_compat_test(${release}.${name} $<TARGET_FILE:${target}> ${folder})
   endforeach()
 endforeach()
