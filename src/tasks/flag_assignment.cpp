@@ -59,11 +59,10 @@ std::string word_for(const Value& value, const ConfigEntry& entry, const fs::pat
   std::error_code ignored;
   const bool is_model_path = value.placeholder == tasks::model_placeholder && !tasks::is_built_in_model(entry.value) &&
                              (entry.value.starts_with('.') || fs::exists(folder / entry.value, ignored));
-  const bool is_path = value.placeholder == "PATH" || is_snapshot || is_model_path;
   // Relative, a model that has gone could pass for a Hub id.
-  return is_path
-             ? (is_model_path ? fs::absolute(folder / entry.value) : folder / entry.value).lexically_normal().string()
-             : entry.value;
+  if (is_model_path) return fs::absolute(folder / entry.value).lexically_normal().string();
+  const bool is_path = value.placeholder == "PATH" || is_snapshot;
+  return is_path ? (folder / entry.value).lexically_normal().string() : entry.value;
 }
 
 /// Gives flags the entries of one source.
