@@ -9,6 +9,7 @@
 #include <renshu/core/log.hpp>
 
 #include "core/format.hpp"
+#include "io/front/pixel_levels.hpp"
 
 namespace renshu::detail {
 namespace {
@@ -35,8 +36,8 @@ struct Grid {
 };
 
 std::vector<std::uint8_t> pixels_of(const Tensor& image, const Grid& grid) {
-  const float scale = image.dtype() == DType::u8 ? 1 : 255;
-  const std::vector<float> values = image.to_vector<float>();
+  const Tensor numbers = image.dtype() == DType::boolean ? image.to(DType::f32) : image;
+  const auto values = pixel_levels(numbers).to_vector<std::uint8_t>();
   std::vector<std::uint8_t> pixels(static_cast<std::size_t>(grid.height() * grid.width() * grid.channels));
   auto value = values.begin();
   for (std::int64_t plane = 0; plane < grid.count * grid.channels; ++plane) {
@@ -45,9 +46,8 @@ std::vector<std::uint8_t> pixels_of(const Tensor& image, const Grid& grid) {
     const std::int64_t left = tile % grid.columns * grid.tile_width;
     for (std::int64_t y = top; y < top + grid.tile_height; ++y) {
       for (std::int64_t x = left; x < left + grid.tile_width; ++x, ++value) {
-        const float level = std::isnan(*value) ? 0 : std::clamp(*value * scale, 0.0F, 255.0F);
         const std::int64_t place = ((y * grid.width() + x) * grid.channels) + (plane % grid.channels);
-        pixels[static_cast<std::size_t>(place)] = static_cast<std::uint8_t>(std::lround(level));
+        pixels[static_cast<std::size_t>(place)] = *value;
       }
     }
   }

@@ -7,7 +7,7 @@
 #include <renshu/nn/weights.hpp>
 
 #include "core/format.hpp"
-#include "io/later_formats.hpp"
+#include "io/snapshot_version.hpp"
 #include "nn/stored_tensor.hpp"
 
 namespace renshu {

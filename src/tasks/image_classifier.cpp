@@ -56,7 +56,7 @@ void add_predictions(std::vector<Prediction>& predictions, const ImageModel& mod
 }
 
 bool is_like_a_file(const Shape& shape, DType dtype) {
-  return dtype == DType::u8 && shape.rank() == 3 && (shape[0] == 1 || shape[0] == 3);
+  return dtype == DType::u8 && shape.rank() == 3 && tasks::is_channel_count(shape[0]);
 }
 
 /// Whether an array is one image, and not several along its first axis.

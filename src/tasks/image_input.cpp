@@ -5,10 +5,10 @@
 #include <renshu/ops/arithmetic.hpp>
 #include <renshu/tensor/creation.hpp>
 
+#include "io/front/pixel_levels.hpp"
+
 namespace renshu::tasks {
 namespace {
-
-bool is_channel_count(std::int64_t size) { return size == 1 || size == 3; }
 
 std::optional<std::int64_t> side_of_square(std::int64_t pixels) {
   const std::int64_t side = std::llround(std::sqrt(static_cast<double>(pixels)));
@@ -35,8 +35,7 @@ Tensor as_u8_images(const Tensor& images, const std::string& source) {
     throw InputError{fmt::format("{} has shape {}, which is not that of images in grey or in three colours", source,
                                  to_string(images.shape()))};
   }
-  const Tensor pixels = checked_pixels(*planes, source);
-  return pixels.dtype() == DType::u8 ? pixels : clamp(pixels * 255 + 0.5, 0, 255).to(DType::u8);
+  return pixel_levels(checked_pixels(*planes, source));
 }
 
 ImageInput::ImageInput(const ImageModel& model, const std::optional<ImageAugmentation>& augmentation)

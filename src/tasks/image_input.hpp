@@ -14,6 +14,9 @@ namespace renshu::tasks {
 inline constexpr std::int64_t small_image_side = 64;
 inline bool is_small(Size2d size) { return size.height <= small_image_side && size.width <= small_image_side; }
 
+/// Grey, or three colours.
+inline bool is_channel_count(std::int64_t size) { return size == 1 || size == 3; }
+
 /// An array of images as u8 [count, channels, height, width]. `source` names it in errors.
 Tensor as_u8_images(const Tensor& images, const std::string& source);
 

@@ -10,7 +10,7 @@
 #include <renshu/core/error.hpp>
 #include <renshu/core/files.hpp>
 
-#include "io/front/saved_model_version.hpp"
+#include "io/front/model_version.hpp"
 #include "tasks/format.hpp"
 
 namespace renshu::tasks {
@@ -63,11 +63,7 @@ class ModelConfig {
     }
   }
 
-  void check_format_version() const {
-    if (const auto version = get<double>("format_version"); version != format_version) {
-      refuse(fmt::format("its format is {}, and this Renshu reads up to {}; use a newer one", version, format_version));
-    }
-  }
+  void check_format_version() const { check_model_version(get<double>("format_version"), file_); }
 
   [[noreturn]] void refuse(std::string_view problem) const {
     throw InputError{fmt::format("cannot use {}: {}", file_.string(), problem)};

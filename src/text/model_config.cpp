@@ -9,7 +9,7 @@
 
 #include "core/format.hpp"
 #include "io/file_kind.hpp"
-#include "io/later_formats.hpp"
+#include "io/front/model_version.hpp"
 #include "text/activations.hpp"
 
 // config.json, as transformers reads and writes it.
@@ -94,7 +94,10 @@ class ConfigReader {
     if (!json_.is_object()) fail<InputError>("{} is not a model's configuration: it holds no JSON object", file_);
     if (const Json* own = find("renshu"); own != nullptr && own->contains("format_version")) {
       const Json& version = own->at("format_version");
-      if (version.is_number_integer()) detail::refuse_later_model(version.get<std::int64_t>(), file_);
+      if (!version.is_number()) {
+        fail<InputError>("{}: \"format_version\" is {}, and not a number", file_, detail::excerpt(version.dump()));
+      }
+      check_model_version(version.get<double>(), file_);
     }
   }
 

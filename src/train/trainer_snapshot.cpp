@@ -9,7 +9,7 @@
 #include "core/format.hpp"
 #include "core/random_state.hpp"
 #include "io/checksum.hpp"
-#include "io/later_formats.hpp"
+#include "io/snapshot_version.hpp"
 #include "train/non_finite.hpp"
 #include "train/trainer_state.hpp"
 

@@ -62,6 +62,23 @@ TEST_F(ImageClassification, NoReaderTakesAConfigOfALaterVersion) {
   EXPECT_TRUE(throws<InputError>([&] { read_text_model_config(scratch / "c.json"); }, {"format 2", "newer"}));
 }
 
+TEST_F(ImageClassification, NoReaderTakesAVersionThatNoReleaseCouldHaveWritten) {
+  train();
+  const std::filesystem::path saved = settings.out / "model" / "config.json";
+  const std::string sound = read_file(saved);
+  const std::string key = "\"format_version\": ";
+  for (const std::string version : {"0", "-1", "1.5", "\"1\"", "null"}) {
+    SCOPED_TRACE(version);
+    std::string own = R"({"task": "any", )";
+    own.append(key).append(version).append("}");
+    EXPECT_TRUE(throws<InputError>([&] { parse_image_network_config(own, "c.json"); }, {"c.json", "format_version"}));
+    write_file(scratch / "c.json", R"({"model_type": "bert", "renshu": )" + own + '}');
+    EXPECT_TRUE(throws<InputError>([&] { read_text_model_config(scratch / "c.json"); }, {"c.json", "format_version"}));
+    write_file(saved, std::string{sound}.replace(sound.find(key) + key.size(), 1, version));
+    EXPECT_TRUE(throws<InputError>([&] { ImageClassifier{saved.parent_path()}; }, {"config.json", "format_version"}));
+  }
+}
+
 TEST_F(ImageClassification, PredictsFromEveryFormOfPixels) {
   train();
   const ImageClassifier classifier{settings.out};

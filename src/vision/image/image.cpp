@@ -6,6 +6,7 @@
 #include "core/format.hpp"
 #include "data/table/cell_text.hpp"
 #include "data/table/problems.hpp"
+#include "io/front/pixel_levels.hpp"
 #include "io/png_writer.hpp"
 #include "vision/image/codecs.hpp"
 #include "vision/image/header.hpp"
@@ -55,7 +56,7 @@ Tensor decode_image(std::string_view bytes, const std::filesystem::path& name) {
 }
 
 std::string encode_png(const Tensor& image) {
-  const detail::Raster pixels = detail::Raster::of_levels(image);
+  const detail::Raster pixels = detail::Raster::of_image(pixel_levels(image));
   return detail::compress_png(pixels.bytes(), pixels.size().width, pixels.channels());
 }
 

@@ -12,6 +12,7 @@
 #include "core/format.hpp"
 #include "core/function_ref.hpp"
 #include "data/table/problems.hpp"
+#include "io/front/pixel_levels.hpp"
 #include "vision/image/codecs.hpp"
 #include "vision/image/header.hpp"
 
@@ -155,7 +156,7 @@ std::string encode_jpeg(const Tensor& image, int quality) {
   if (quality < 1 || quality > 100) {
     detail::fail<ArgumentError>("the quality of a JPEG must be from 1 to 100, but it is {}", quality);
   }
-  const detail::Raster pixels = detail::Raster::of_levels(image);
+  const detail::Raster pixels = detail::Raster::of_image(pixel_levels(image));
   detail::JpegSink sink;
   detail::Codec<jpeg_compress_struct> codec;
   const bool is_written = codec.errors.succeeds([&] {

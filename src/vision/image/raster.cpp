@@ -1,8 +1,5 @@
 #include "vision/image/raster.hpp"
 
-#include <renshu/ops/arithmetic.hpp>
-#include <renshu/ops/comparison.hpp>
-#include <renshu/ops/unary.hpp>
 #include <renshu/tensor/creation.hpp>
 #include <renshu/vision/image.hpp>
 
@@ -50,12 +47,6 @@ Raster Raster::of_image(const Tensor& image) {
   }
   if (image.dtype() != DType::u8) fail<DTypeError>("an image must be u8, but this is {}", describe(image));
   return Raster{image.to(Device::cpu()).permute({1, 2, 0}).contiguous()};
-}
-
-Raster Raster::of_levels(const Tensor& image) {
-  if (!is_floating(image.dtype())) return of_image(image);
-  const Tensor shares = image.detach().to(DType::f32);
-  return of_image(round(where(shares > 0, minimum(shares, 1), 0) * 255).to(DType::u8));
 }
 
 Raster Raster::of_mask(const Tensor& mask) {

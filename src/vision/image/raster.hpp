@@ -27,8 +27,6 @@ class Raster {
   Raster(Size2d size, std::int64_t channels);
   /// The pixels of an image, to be read. Throws if it is none.
   static Raster of_image(const Tensor& image);
-  /// The same, where real numbers from 0 to 1 will do as well. Those beyond are clamped, and NaN is black.
-  static Raster of_levels(const Tensor& image);
   /// The labels of a mask, to be read. Throws if it is none.
   static Raster of_mask(const Tensor& mask);
 

@@ -1,12 +1,11 @@
 #include <algorithm>
-#include <limits>
 
 #include <nlohmann/json.hpp>
 
 #include <renshu/core/files.hpp>
 
 #include "core/format.hpp"
-#include "io/later_formats.hpp"
+#include "io/front/model_version.hpp"
 #include "io/readable_text.hpp"
 #include "vision/models/configs.hpp"
 #include "vision/models/limits.hpp"
@@ -168,7 +167,7 @@ std::vector<std::string> detail::read_labels(const JsonValue& id2label) {
 
 detail::StoredConfig detail::read_stored_config(const JsonValue& json, const JsonValue& preprocessor) {
   if (json.has("task") && json.has("format_version")) {
-    refuse_later_model(json["format_version"].integer(1, std::numeric_limits<std::int32_t>::max()), json.file());
+    check_model_version(json["format_version"].number(), json.file());
   }
   StoredConfig stored = [&]() -> StoredConfig {
     if (json.has("architecture")) return {Producer::timm, read_timm_config(json)};

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <filesystem>
 #include <string_view>
 
@@ -14,8 +13,5 @@ inline constexpr std::string_view snapshot_version_key = "_format_version";
 
 /// Throws MismatchError, and not the InputError of a damaged file, for which an older snapshot would be taken.
 void refuse_later_snapshot(const Bundle& snapshot, const std::filesystem::path& file);
-
-/// Throws InputError.
-void refuse_later_model(std::int64_t version, const std::filesystem::path& config);
 
 }  // namespace renshu::detail

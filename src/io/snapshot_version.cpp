@@ -1,7 +1,6 @@
-#include "io/later_formats.hpp"
+#include "io/snapshot_version.hpp"
 
 #include "core/format.hpp"
-#include "io/front/saved_model_version.hpp"
 
 namespace renshu::detail {
 
@@ -10,12 +9,6 @@ void refuse_later_snapshot(const Bundle& snapshot, const std::filesystem::path& 
   if (version == snapshot.texts.end() || version->second == snapshot_version) return;
   fail<MismatchError>("{} has snapshot format {}, and this Renshu reads up to {}; use a newer one", file,
                       version->second, snapshot_version);
-}
-
-void refuse_later_model(std::int64_t version, const std::filesystem::path& config) {
-  if (version <= saved_model_version) return;
-  fail<InputError>("{} has format {}, and this Renshu reads up to {}; use a newer one", config, version,
-                   saved_model_version);
 }
 
 }  // namespace renshu::detail
