@@ -80,6 +80,21 @@ StoredModel starting_model(const std::string& name, const HubOptions& hub, const
       fmt::format("{} is no run, snapshot, saved model or TensorFlow checkpoint of a convolutional network", name)};
 }
 
+/// Takes the names and colours of the classes from what a resumed run last saved, where they may have been edited.
+void keep_edits(NetworkModel& model, const TrainSettings& settings) {
+  const fs::path file = settings.out / run_file::model_folder / run_file::model_config;
+  if (!settings.resume || !is_present(file)) return;
+  try {
+    const NetworkModel saved = NetworkModel::described_by(ModelConfig{file});
+    if (saved.config.architecture != model.config.architecture) return;
+    if (saved.config.labels.size() != model.config.labels.size()) return;
+    model.config.labels = saved.config.labels;
+    model.masks.colors = saved.masks.colors;
+  } catch (const InputError& error) {
+    warn(fmt::format("{}; it will be written anew", error.what()));
+  }
+}
+
 }  // namespace
 
 NetworkTraining::NetworkTraining(Task task, TrainSettings settings, NetworkTrainOptions options)
@@ -209,6 +224,8 @@ void NetworkTraining::start(NetworkModel& model, Weights weights) {
   }
   checkpoint_.reset();  // it may hold a snapshot's weights
   freeze_batch_norm(*model.network, own_.freeze_batch_norm == true);
+  data_labels_ = model.config.labels;
+  keep_edits(model, run_);
 }
 
 Schedule NetworkTraining::schedule() const {
@@ -237,7 +254,7 @@ TrainingJob NetworkTraining::completed(TrainingJob job, const NetworkModel& mode
   job.epochs_between = epochs_between_;
   job.own_settings.add_all(settings_file_of(own_));
   job.fixed_settings.merge(job.own_settings.fixed_values());
-  job.fixed_settings["labels"] = listed(model.config.labels);
+  job.fixed_settings["labels"] = listed(data_labels_);
   return job;
 }
 

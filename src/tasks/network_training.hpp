@@ -3,6 +3,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include <renshu/tasks/image_networks.hpp>
 
@@ -23,7 +24,7 @@ class NetworkTraining {
   NetworkModel first_model(const std::vector<CellBranch>& cell = {});
   /// Settles the batch size, the length and the rates.
   void fit_to_data(std::int64_t images, std::int64_t usual_batch_size);
-  /// Gives the model its network.
+  /// Gives the model its network, and on a resume the names and colours that its classes were last saved with.
   void start(NetworkModel& model, Weights weights);
 
   /// Trains `trained`, which holds the network under `prefix`.
@@ -50,6 +51,7 @@ class NetworkTraining {
   TrainSettings run_;
   NetworkTrainOptions own_;
   std::optional<ImageCheckpoint> checkpoint_;  ///< Not needed where a snapshot has the weights.
+  std::vector<std::string> data_labels_;       ///< The classes as the data names them.
   bool has_usual_head_ = false;
   std::int64_t total_steps_ = 0;
   std::int64_t epochs_between_ = 1;

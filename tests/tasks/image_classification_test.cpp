@@ -209,6 +209,19 @@ TEST_F(ImageClassification, ARunIsReadFromItsNewestSoundWeightsAndKeepsItsLabels
   EXPECT_TRUE(throws<InputError>([&] { fallback.predict_all(zeros({4, 2, 2})); }, {"[4, 2, 2]"}));
 }
 
+TEST_F(ImageClassification, ANetworkKeepsItsEditedLabelsToo) {
+  settings.model = "cnn";
+  settings.epochs = 1;
+  train();
+  const fs::path config = settings.out / "model/config.json";
+  std::string text = read_file(config);
+  write_file(config, text.replace(text.find(R"("2": "2")"), 8, R"("2": "shoe")"));
+
+  settings.resume = "";
+  EXPECT_THAT(train().labels, ElementsAre("0", "1", "shoe"));
+  EXPECT_EQ(ImageClassifier{settings.out}.labels().back(), "shoe");
+}
+
 TEST_F(ImageClassification, ABatchIsNeverLargerThanTheData) {
   settings.batch_size = 61;
   EXPECT_TRUE(throws<ArgumentError>([&] { train(); }, {"--batch-size 61", "60 training images"}));

@@ -54,6 +54,25 @@ class Segmentation : public ::testing::Test {
   SegmentationTrainOptions options{.network = {.width = 0.125}, .form = {.atrous_rates = {{2}}}};
 };
 
+TEST_F(Segmentation, AResumeKeepsEditedNamesAndColours) {
+  options.masks.labels = {"ground", "red", "blue"};
+  options.network.schedule = "constant";
+  train();
+  const fs::path config = settings.out / "model/config.json";
+  std::string text = read_file(config);
+  text.replace(text.find(R"("blue")"), 6, R"("sky")");
+  write_file(config, text.replace(text.find('#', text.find(R"("colors")")), 7, "#123456"));
+
+  settings.resume = "";
+  for (const std::int64_t steps : {2, 3, 4}) {
+    settings.steps = steps;
+    EXPECT_THAT(train().labels, ElementsAre("ground", "red", "sky"));
+    EXPECT_TRUE(contains(read_file(config), {R"("sky")", "#123456"}));
+  }
+  options.masks.labels.back() = "green";
+  EXPECT_TRUE(throws<MismatchError>([&] { train(); }, {"labels", "green"})) << "the data's own names stay fixed";
+}
+
 TEST_F(Segmentation, LearnsAndIsScoredOnOneMatrixOfWholeImages) {
   write_toy_scenes(settings.data, "test", 1, {70, 21});
   write_file(settings.data / "ImageSets/Segmentation/val.txt", "val0\ntest0\nval1\n");
