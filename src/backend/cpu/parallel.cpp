@@ -15,6 +15,10 @@
 #include <xmmintrin.h>
 #endif
 
+#ifdef __SANITIZE_THREAD__
+#include <sanitizer/tsan_interface.h>
+#endif
+
 namespace renshu::backend::cpu {
 namespace {
 
@@ -56,6 +60,29 @@ void check_room_for_team(int threads) {
   team_size = threads;
 }
 
+// ThreadSanitizer cannot see how libgomp's threads wait for each other, and is told by these.
+#ifdef __SANITIZE_THREAD__
+void hand_over(char& baton) { __tsan_release(&baton); }
+void take_over(char& baton) { __tsan_acquire(&baton); }
+#else
+void hand_over(char& /*baton*/) {}
+void take_over(char& /*baton*/) {}
+#endif
+
+/// Not watched itself, since a thread reads its arguments before it can be told anything. `work` is.
+[[gnu::no_sanitize("thread")]] void run_on_team(int threads, detail::FunctionRef<void()> work) {
+  char start = 0;
+  char end = 0;
+  hand_over(start);
+#pragma omp parallel num_threads(threads)
+  {
+    take_over(start);
+    work();
+    hand_over(end);
+  }
+  take_over(end);
+}
+
 }  // namespace
 
 FlushDenormals::FlushDenormals(bool enable) noexcept : saved_(float_mode()) {
@@ -76,13 +103,12 @@ void parallel_for(const Loop& loop, detail::FunctionRef<void(std::int64_t, std::
   }
   check_room_for_team(threads);
   // The team always has the same size, with idle members if need be: libgomp ends and restarts threads when it changes.
-#pragma omp parallel num_threads(threads)
-  {
+  run_on_team(threads, [&] {
     const std::int64_t workers = std::min<std::int64_t>(omp_get_num_threads(), useful_threads);
     const std::int64_t worker = omp_get_thread_num();
     const FlushDenormals mode{loop.flush_denormals};
     if (worker < workers) body(loop.count * worker / workers, loop.count * (worker + 1) / workers);
-  }
+  });
 }
 
 void start_threads() {
