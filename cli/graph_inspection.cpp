@@ -172,7 +172,7 @@ std::vector<Flag> GraphInspection::flags() {
 }
 
 void GraphInspection::refuse_flags(const std::string& model) const {
-  if (lists_nodes_ || !shapes_.empty() || !options_.outputs.empty() || !options_.inputs.empty() ||
+  if (lists_nodes_ || !shapes_.empty() || !options_.outputs.empty() || !options_.starts.empty() ||
       !options_.constants.fields().empty()) {
     throw ArgumentError{"--shape, --nodes, --output, --start and --constant are for graphs, and " + model + " is none"};
   }

@@ -18,7 +18,7 @@ std::string line_about(const SegmentedFile& file, const std::vector<std::string>
               {"overlay", file.overlay.string()},
               {"height", file.size.height},
               {"width", file.size.width}};
-  for (std::size_t id = 0; id < labels.size(); ++id) object["pixels"][labels[id]] = file.class_pixels[id];
+  for (std::size_t id = 0; id < labels.size(); ++id) object["class_pixels"][labels[id]] = file.class_pixels[id];
   return json_line(object);
 }
 

@@ -64,10 +64,16 @@ void Tasks::refuse_flags(const std::string& model) const {
 
 const TaskFront& Tasks::choose(Task task) const {
   for (const GivenFlag& flag : given_) {
-    const auto is_tasks_own = [&](const GivenFlag& other) { return other.name == flag.name && other.owner == task; };
-    if (std::ranges::none_of(given_, is_tasks_own)) {
-      throw ArgumentError{flag.name + " is for " + to_string(flag.owner) + ", and does not apply to " +
-                          to_string(task)};
+    const auto is_for = [&](Task owner) {
+      return std::ranges::any_of(
+          given_, [&](const GivenFlag& other) { return other.name == flag.name && other.owner == owner; });
+    };
+    if (!is_for(task)) {
+      std::string owners;
+      for (const auto& front : fronts_) {
+        if (is_for(front->task())) owners += (owners.empty() ? "" : " and ") + to_string(front->task());
+      }
+      throw ArgumentError{flag.name + " is for " + owners + ", and does not apply to " + to_string(task)};
     }
   }
   return **std::ranges::find(fronts_, task, [](const auto& front) { return front->task(); });

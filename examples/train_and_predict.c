@@ -51,7 +51,7 @@ int main(int argc, char** argv) {
       "labels", "T-shirt,trousers,pullover,dress,coat,sandal,shirt,sneaker,bag,boot",
       "model", "mlp",
       "epochs", argc > 1 ? argv[1] : "1",
-      "out", "result/c",
+      "out", "result-c",
       "resume", "true",
       NULL};
   // clang-format on
@@ -64,7 +64,7 @@ int main(int argc, char** argv) {
   renshu_model* model = NULL;
   renshu_predictions* predictions = NULL;
   renshu_tensor* image = draw_trousers();
-  check(renshu_model_open("result/c", NULL, &model));
+  check(renshu_model_open("result-c", NULL, &model));
   check(renshu_model_predict_pixels(model, image, &predictions));
 
   const char* label = NULL;

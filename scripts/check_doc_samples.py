@@ -1,4 +1,7 @@
-"""Compiles the C++, C and Python samples of the README and of docs/, so that none outlives the API that it shows."""
+"""Compiles the C++ and C samples of the README and of docs/, so that none outlives the API that it shows.
+
+With --python it prints the Python samples as one program instead, for mypy to check against the built package.
+"""
 
 import re
 import subprocess
@@ -76,6 +79,9 @@ def compiles(source: str, *command: str) -> bool:
 
 
 def main() -> int:
+    if sys.argv[1:] == ["--python"]:
+        print("import renshu as rs", *(sample.code for sample in samples() if sample.language == "python"), sep="\n")
+        return 0
     cpp, c = CPP_SURROUNDINGS, C_SURROUNDINGS
     for number, sample in enumerate(samples()):
         if sample.language == "python":

@@ -51,7 +51,8 @@ void check(const Arguments& arguments) {
 
 Command check_command() {
   const auto arguments = std::make_shared<Arguments>();
-  std::vector<Flag> flags = only(flags::of(arguments->settings), {"--data", "--val", "--train-split", "--val-split"});
+  std::vector<Flag> flags =
+      only(flags::of(arguments->settings), {"--data", "--val", "--train-split", "--val-split", "--seed"});
   flags.insert(flags.begin(), arguments->tasks.task_argument());
   flags.push_back({"--json", toggle(arguments->json), "Print one JSON object"});
   return {.name = "check",

@@ -23,7 +23,7 @@ A resumed run gives the same result as an unbroken one.
 To train a finished run further, resume it with a higher --epochs.
 
 Examples:
-  renshu train image-classification --model mlp --data fashion-mnist --epochs 3
+  renshu train image-classification --model mlp --data /usr/share/datasets/fashion-mnist
   renshu train image-classification --config result/settings.toml --resume --epochs 30
   renshu train image-classification --model timm/resnet18.a1_in1k --data flowers
   renshu train segmentation --model deeplab-resnet18 --init timm/resnet18.a1_in1k --data streets

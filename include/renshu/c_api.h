@@ -219,7 +219,7 @@ RENSHU_C_API renshu_status* renshu_device_name(size_t index, const char** name);
 /// until this thread calls it again, or ends.
 RENSHU_C_API renshu_status* renshu_describe_devices(const char** text);
 /// Limits the memory that is used on a device, such as "cpu". With 0 the limit is again what is free.
-RENSHU_C_API renshu_status* renshu_set_memory_limit(const char* device, int64_t bytes);
+RENSHU_C_API renshu_status* renshu_set_memory_limit(int64_t bytes, const char* device);
 
 /// The number of threads that each computation uses.
 RENSHU_C_API renshu_status* renshu_thread_count(int32_t* count);
@@ -236,14 +236,13 @@ enum {
 };
 
 /// Gets one message at a time, on any thread. Its texts are borrowed until it returns.
-typedef void (*renshu_log_callback)(renshu_log_level level, const char* component, const char* message,
-                                    void* user_data);
+typedef void (*renshu_log_sink)(renshu_log_level level, const char* component, const char* message, void* user_data);
 
 /// Chooses what is logged, as in "info" or "warn,memory=debug". At first that is RENSHU_LOG, or else "warn".
 RENSHU_C_API renshu_status* renshu_set_log_filter(const char* filter);
-/// Sends the log to `callback` in place of stderr; NULL undoes that. `user_data` is kept until the next call of this
-/// function returns, after which the earlier callback is not called again.
-RENSHU_C_API renshu_status* renshu_set_log_callback(renshu_log_callback callback, void* user_data);
+/// Sends the log to `sink` in place of stderr; NULL undoes that. `user_data` is kept until the next call of this
+/// function returns, after which the earlier sink is not called again.
+RENSHU_C_API renshu_status* renshu_set_log_sink(renshu_log_sink sink, void* user_data);
 
 #ifdef __cplusplus
 }

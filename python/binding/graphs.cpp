@@ -13,10 +13,10 @@ using Names = std::vector<std::string>;
 using Texts = decltype(ExportOnnxOptions::metadata);
 
 template <class Kind>
-void load_graph(Kind* self, const Path& file, const Names& outputs, const Names& inputs, nb::handle constants,
+void load_graph(Kind* self, const Path& file, const Names& outputs, const Names& starts, nb::handle constants,
                 std::string_view device) {
   const Example fixed = constants.is_none() ? Example{} : to_example(constants);
-  unlocked([&] { new (self) Kind{file, {outputs, inputs, fixed, Device{device}}}; });
+  unlocked([&] { new (self) Kind{file, {outputs, starts, fixed, Device{device}}}; });
 }
 
 template <class Kind>
@@ -29,7 +29,7 @@ template <class Kind, class... Bases>
 Class<Kind, Bases...> bind_runner(nb::module_& module, const char* name) {
   return Class<Kind, Bases...>{module, name, nb::is_final{}}
       .template def<KeepGil>("__init__", load_graph<Kind>, "file"_a, nb::kw_only{}, "outputs"_a = nb::tuple(),
-                             "inputs"_a = nb::tuple(), "constants"_a = nb::none(), "device"_a = "cpu")
+                             "starts"_a = nb::tuple(), "constants"_a = nb::none(), "device"_a = "cpu")
       .template def<KeepGil>("run", run_graph<Kind>, "feeds"_a, "fetches"_a = nb::tuple())
       .property("info", &Kind::info);
 }

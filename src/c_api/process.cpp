@@ -55,7 +55,7 @@ renshu_status* renshu_describe_devices(const char** text) {
   });
 }
 
-renshu_status* renshu_set_memory_limit(const char* device, int64_t bytes) {
+renshu_status* renshu_set_memory_limit(int64_t bytes, const char* device) {
   return guarded([&] {
     set_memory_limit(bytes == 0 ? std::nullopt : std::optional{bytes}, computing_device(given(device, "device")));
   });
@@ -76,10 +76,10 @@ renshu_status* renshu_set_log_filter(const char* filter) {
   return guarded([&] { set_log_filter(given(filter, "filter")); });
 }
 
-renshu_status* renshu_set_log_callback(renshu_log_callback callback, void* user_data) {
-  const auto forward = [callback, user_data](const LogRecord& record) {
-    callback(code_of_level(record.level), std::string{record.component}.c_str(), std::string{record.message}.c_str(),
-             user_data);
+renshu_status* renshu_set_log_sink(renshu_log_sink sink, void* user_data) {
+  const auto forward = [sink, user_data](const LogRecord& record) {
+    sink(code_of_level(record.level), std::string{record.component}.c_str(), std::string{record.message}.c_str(),
+         user_data);
   };
-  return guarded([&] { set_log_sink(callback == nullptr ? nullptr : std::function<void(const LogRecord&)>{forward}); });
+  return guarded([&] { set_log_sink(sink == nullptr ? nullptr : std::function<void(const LogRecord&)>{forward}); });
 }

@@ -38,13 +38,13 @@ void cut_as_asked(Model& model, const GraphOptions& options) {
     }
     model.inputs.push_back(id);
   };
-  std::ranges::for_each(options.inputs, feed);
+  std::ranges::for_each(options.starts, feed);
   for (const Field& constant : options.constants.fields()) feed(constant.name);
   const std::vector<ValueId> chosen = model.inputs;
   prune(model);
 
-  model.inputs.resize(options.inputs.size());
-  ValueId place = options.inputs.size();
+  model.inputs.resize(options.starts.size());
+  ValueId place = options.starts.size();
   for (const Field& constant : options.constants.fields()) {
     Value& value = model.values[chosen[place++]];
     // A number in braces cannot say its dtype.
@@ -57,7 +57,7 @@ void cut_as_asked(Model& model, const GraphOptions& options) {
     value.is_default = false;
   }
   // A whole graph keeps the inputs that it declares, even idle ones, since its users feed them.
-  const bool is_whole = options.outputs.empty() && options.inputs.empty();
+  const bool is_whole = options.outputs.empty() && options.starts.empty();
   for (const ValueId input : is_whole ? own_inputs : inputs_in_use(model, own_inputs)) {
     if (std::ranges::count(chosen, input) == 0) model.inputs.push_back(input);
   }

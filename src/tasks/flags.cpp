@@ -325,7 +325,7 @@ std::vector<Flag> of(HubOptions& options) {
 
 std::vector<Flag> of(GraphOptions& options) {
   return {{"--output", value_names(options.outputs), "End at this value, and not at the graph's own outputs"},
-          {"--start", value_names(options.inputs), "Start at this value, which is then an input"},
+          {"--start", value_names(options.starts), "Start at this value, which is then an input"},
           {"--constant", constant_input(options.constants), "Fix an input to true, false, a number or an .npy file"}};
 }
 

@@ -101,6 +101,10 @@ Task task_of_model(const std::string& model, const HubOptions& hub) {
                                                                                      : Task::image_classification;
   }
   const std::optional<tasks::ModelConfig> config = tasks::config_of_model(model, hub);
+  if (!config && tasks::note_in(model, "model")) {
+    throw InputError{
+        fmt::format("{} is a snapshot of a text classifier, and has no tokenizer; give its run's folder", model)};
+  }
   if (!config) return tasks::task_of_run(model).value_or(Task::image_classification);
   if (config->has("task", to_string(Task::segmentation))) return Task::segmentation;
   if (config->has("task")) return Task::image_classification;

@@ -103,7 +103,7 @@ TEST(CStatuses, ANullHandleIsAnErrorThatEmptiesTheResults) {
                                 renshu_device_count(nullptr),
                                 renshu_device_name(0, nullptr),
                                 renshu_describe_devices(nullptr),
-                                renshu_set_memory_limit(nullptr, 0),
+                                renshu_set_memory_limit(0, nullptr),
                                 renshu_thread_count(nullptr),
                                 renshu_set_log_filter(nullptr)}) {
     EXPECT_TRUE(gives(status, RENSHU_ERROR_ARGUMENT, {"renshu_", " is NULL"}));
@@ -118,9 +118,9 @@ TEST(CStatuses, ATensorBeyondTheLimitIsOutOfMemory) {
   CTensor tensor;
   const MemoryRoom room{mebibyte};
   EXPECT_TRUE(gives(create(RENSHU_DTYPE_U8, {16 * mebibyte}, bytes, tensor), RENSHU_ERROR_OUT_OF_MEMORY, {"16.0 MiB"}));
-  ASSERT_TRUE(succeeds(renshu_set_memory_limit("cpu", 0)));
+  ASSERT_TRUE(succeeds(renshu_set_memory_limit(0, "cpu")));
   EXPECT_TRUE(succeeds(create(RENSHU_DTYPE_U8, {16 * mebibyte}, bytes, tensor)));
-  EXPECT_TRUE(gives(renshu_set_memory_limit("cpu", -1), RENSHU_ERROR_ARGUMENT, {"positive"}));
+  EXPECT_TRUE(gives(renshu_set_memory_limit(-1, "cpu"), RENSHU_ERROR_ARGUMENT, {"positive"}));
 }
 
 TEST(CProcess, TellsItsVersionDevicesAndThreads) {
@@ -149,13 +149,13 @@ TEST(CProcess, LogsToACallback) {
   const auto note = [](renshu_log_level level, const char* component, const char* message, void* text) {
     *static_cast<std::string*>(text) += std::to_string(level) + ' ' + component + ' ' + message + '\n';
   };
-  ASSERT_TRUE(succeeds(renshu_set_log_callback(note, &log)));
+  ASSERT_TRUE(succeeds(renshu_set_log_sink(note, &log)));
   ASSERT_TRUE(succeeds(renshu_set_log_filter("error,app=info")));
   EXPECT_TRUE(gives(renshu_set_log_filter("loud"), RENSHU_ERROR_ARGUMENT, {"loud"}));
   log_message(LogLevel::info, std::string_view{"apple"}.substr(0, 3), std::string_view{"one two"}.substr(0, 3));
   log_message(LogLevel::debug, "app", "hidden");
   log_message(LogLevel::error, "train", "two");
-  ASSERT_TRUE(succeeds(renshu_set_log_callback(nullptr, nullptr)));
+  ASSERT_TRUE(succeeds(renshu_set_log_sink(nullptr, nullptr)));
   log_message(LogLevel::info, "app", "this belongs on stderr");
   EXPECT_EQ(log, "20 app one\n40 train two\n");
 }

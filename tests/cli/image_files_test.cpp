@@ -82,7 +82,7 @@ TEST_F(ImageFileCli, SegmentsWithEveryFlagComingBackThroughTheSettingsFile) {
             "景色/JPEGImages/val0.jpg\tpredictions/val0_prediction.png\tpredictions/val0_overlay.png\n");
   const std::vector<Json> written = objects_in(run("predict result 景色/JPEGImages --out all --json").out);
   ASSERT_EQ(written.size(), 10);
-  const Json& pixels = written[0]["pixels"];
+  const Json& pixels = written[0]["class_pixels"];
   EXPECT_EQ(pixels["a"].get<int>() + pixels["b"].get<int>() + pixels["c"].get<int>(), 32 * 40);
 
   EXPECT_TRUE(ends("inspect result --dry-run", 0, {"17x25", "backbone"}));

@@ -1,6 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include <renshu/core/files.hpp>
+#include <renshu/train/extensions/snapshot.hpp>
 
 #include "cli/program.hpp"
 #include "support/idx_folder.hpp"
@@ -58,6 +59,8 @@ TEST_F(TextCli, TrainsEvaluatesPredictsAndInspects) {
   EXPECT_EQ(first["line"], 2);
   EXPECT_EQ(first["label"], "neg");
   EXPECT_GT(first["probabilities"]["neg"], first["probabilities"]["pos"]);
+  const std::string snapshot = Snapshot{}.files_in(scratch / "result").at(0).string();
+  EXPECT_TRUE(ended(run({"eval", snapshot, "--data", "データ"}), 3, {"snapshot of a text classifier", "run's folder"}));
   EXPECT_TRUE(ended(run({"predict", "result", "a good film"}), 3, {"no file 'a good film'", "standard input"}));
   EXPECT_TRUE(ended(run({"predict", "result", "new.txt", "--out", "result/model/vocab.txt"}), 2, {"overwrite"}));
   EXPECT_TRUE(ended(run({"predict", "result", "-", "--out", "new.txt"}, "exec < new.txt"), 2, {"overwrite"}));
@@ -137,6 +140,9 @@ TEST_F(TextCli, AFlagOfAnotherTaskIsAnError) {
     EXPECT_TRUE(ended(run(arguments), 2, {"--no-header is for text-classification"})) << arguments[0];
   }
   EXPECT_TRUE(ended(run({"train", "image-classification", "--config", "c.toml"}), 2, {"--no-header is for"}));
+  EXPECT_TRUE(ended(run({"train", "text-classification", "--optimizer", "sgd"}), 2,
+                    {"--optimizer is for image-classification and segmentation,"}));
+  EXPECT_TRUE(ended(run({"check", "text-classification", "--data", "データ/train.tsv", "--seed", "7"}), 0, {}));
   EXPECT_TRUE(ended(run({"train", "text-classification", "--model", "mlp", "--data", "データ"}), 2, {"for images"}));
   EXPECT_TRUE(ended(train({"--resume"}), 2, {"other data or settings"}));
 }

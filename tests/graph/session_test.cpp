@@ -120,7 +120,7 @@ TEST_F(SmallGraph, ListsAllThatIsUnsupportedAndCanBeCutBeforeIt) {
 }
 
 TEST_F(SmallGraph, StartsAtANamedValueOrFixesAnInput) {
-  const Session head{file(), {.inputs = {"features"}}};
+  const Session head{file(), {.starts = {"features"}}};
   ASSERT_EQ(head.info().inputs.size(), 1U);
   EXPECT_TRUE(near(head.run(features())[0], expected(), 1e-5));
   const Session fixed{file(), {.constants = {{"x", x}}}};

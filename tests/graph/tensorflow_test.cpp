@@ -287,7 +287,7 @@ TEST(TensorFlow, ListsAllThatItCannotRunAndOnlyThat) {
                          {"unfrozen.pb", "DecodeJpeg is not supported; decode",
                           "Lgamma is not supported: node 'unknown'", "element type string", "VarHandleOp is a variable",
                           "convert_variables_to_constants", "loops are not supported"}));
-  const Session rest{frozen("unfrozen"), {.outputs = {"doubled"}, .inputs = {"DecodeJpeg"}}};
+  const Session rest{frozen("unfrozen"), {.outputs = {"doubled"}, .starts = {"DecodeJpeg"}}};
   EXPECT_TRUE(near(rest.run(full({2, 2, 3}, 200, DType::u8))[0], full({2, 2, 3}, 400)));
 
   const graph::Model whole = graph::read_graph_def(read_file(frozen("unfrozen")), {});

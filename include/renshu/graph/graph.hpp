@@ -54,7 +54,7 @@ struct GraphInfo {
 /// How a `Graph` or a `Session` is loaded. What the outputs do not need is dropped, and may use any operator.
 struct GraphOptions {
   std::vector<std::string> outputs{};  ///< The values at which the graph ends, if not the file's outputs.
-  std::vector<std::string> inputs{};   ///< Values that are fed rather than computed, so that the graph starts there.
+  std::vector<std::string> starts{};   ///< Values that are fed rather than computed, so that the graph starts there.
   Example constants{};                 ///< Inputs that are fixed at load, such as `{{"is_training", false}}`.
   Device device = Device::cpu();       ///< Where the weights go.
 };

@@ -39,7 +39,7 @@ opens_and_resumes resnet image-classification shades val/dark/0.png
 has_keys predicted.json input index label probability probabilities
 opens_and_resumes deeplab segmentation scenes val/images/0.png
 has_keys evaluated.json miou
-has_keys predicted.json input mask overlay height width pixels
+has_keys predicted.json input mask overlay height width class_pixels
 opens_and_resumes bert text-classification texts dev.tsv
 has_keys evaluated.json mcc
 has_keys predicted.json input index line text label probability probabilities
