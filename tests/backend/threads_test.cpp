@@ -140,8 +140,10 @@ TEST_F(Threads, OfTheHostMayRunOpsOnOneTensorAtOnce) {
     const std::jthread first{compute};
     const std::jthread second{compute};
   }
+#ifndef __SANITIZE_THREAD__  // which cannot see how the host's team starts and ends
 #pragma omp parallel num_threads(2)
   compute();
+#endif
 }
 
 }  // namespace

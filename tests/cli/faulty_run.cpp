@@ -57,18 +57,20 @@ std::vector<std::string> FaultyRun::arguments(const fs::path& folder) const {
 
 Program FaultyRun::start(const Fault& fault, ProgramOptions options) const {
   fs::remove(scratch / "note");
-  // AddressSanitizer wants to be loaded first, and would take over the signals of a crash.
-  const char* given = std::getenv("ASAN_OPTIONS");
-  const std::string sanitizer = std::string{given == nullptr ? "" : given} +
-                                ":verify_asan_link_order=0:handle_segv=0:handle_sigbus=0:handle_sigfpe=0";
+  // The sanitizers would take over the signals of a crash, and AddressSanitizer wants to be loaded first.
+  for (const std::string variable : {"ASAN_OPTIONS", "TSAN_OPTIONS"}) {
+    const char* given = std::getenv(variable.c_str());
+    options.environment.push_back(variable + '=' + (given == nullptr ? "" : given) +
+                                  ":verify_asan_link_order=0:handle_segv=0:handle_sigbus=0:handle_sigfpe=0");
+  }
   // LD_PRELOAD cannot hold a path with a space in it.
   if (!fs::exists(scratch / "faults.so")) fs::copy_file(RENSHU_FAULTS, scratch / "faults.so");
   const char* others = std::getenv("LD_PRELOAD");
   const std::string preload = std::string{"LD_PRELOAD=./faults.so:"} + (others == nullptr ? "" : others);
-  options.environment.insert(options.environment.end(),
-                             {preload, "ASAN_OPTIONS=" + sanitizer, "FAULT_NOTE=note", "FAULT_EVENT=" + fault.event,
-                              "FAULT_COUNT=" + std::to_string(fault.count), "FAULT_ACTION=" + fault.action,
-                              fault.bare_file_system ? "FAULT_BARE=1" : "FAULT_BARE="});
+  options.environment.insert(
+      options.environment.end(),
+      {preload, "FAULT_NOTE=note", "FAULT_EVENT=" + fault.event, "FAULT_COUNT=" + std::to_string(fault.count),
+       "FAULT_ACTION=" + fault.action, fault.bare_file_system ? "FAULT_BARE=1" : "FAULT_BARE="});
   if (!options.shell_setup.empty()) {
     // The shell itself must do without the library, which under a sanitizer needs the program's runtime.
     std::erase(options.environment, preload);
