@@ -102,7 +102,8 @@ class DeepLabTwin : public ::testing::TestWithParam<std::string> {
 };
 
 TEST_P(DeepLabTwin, HasStepParity) {
-  if (std::string_view{GetParam()} == "decoder" && !backend::cpu::active_simd_target().name.starts_with("AVX3")) {
+  const bool is_tiny = recordings() == fixture("image_models");
+  if (is_tiny && GetParam() == "decoder" && !backend::cpu::active_simd_target().name.starts_with("AVX3")) {
     GTEST_SKIP() << "a known miss: with the matrix products of AVX2, one step's gradient is 6.3 distances off, not 3";
   }
   const Sgd optimizer{network,
