@@ -151,10 +151,10 @@ def main() -> None:
         pairs = [(results[0], results[place]) for results in rounds]
         print(f"\nRenshu / {contender.name}; below 1 favours the first")
         print(f"step time:    {summarize(pairs, 'step_ms', 'ms')}")
-        print(f"peak memory:  {summarize(pairs, 'peak_rss_mb', 'MB')}")
+        print(f"peak memory:  {summarize(pairs, 'peak_rss_mb', 'MiB')}")
         print(f"first step:   {summarize(pairs, 'first_step_s', 's')}")
         if card := pairs[0][1].get("card"):
-            print(f"card memory:  {summarize(pairs, 'peak_tensors_mb', 'MB')}")
+            print(f"card memory:  {summarize(pairs, 'peak_tensors_mb', 'MiB')}")
             print(f"card:         {card}")
 
     settings = [options.precision] + ["compiled"] * options.compile + ["AVX2"] * options.avx2

@@ -83,7 +83,7 @@ int main(int argc, char** argv) try {
     if (gemm_share) std::printf(R"(, "step_gflop": %.4f, "gemm_gflops": %.1f)", step_gflop, gemm_gflops);
     std::printf(", \"first_step_at\": %.4f}\n", first_step_at);
   } else {
-    std::printf("%s: %.2f ms per step, %.0f MB at the peak, %.1f page faults per step\n", name.c_str(), step_ms,
+    std::printf("%s: %.2f ms per step, %.0f MiB at the peak, %.1f page faults per step\n", name.c_str(), step_ms,
                 peak_rss_mb, faults);
     if (gemm_share) std::printf("%.0f GFLOP/s of a peak of %.0f\n", 1000 * step_gflop / step_ms, gemm_gflops);
   }

@@ -242,7 +242,7 @@ def main() -> None:
     if options.device.startswith("cuda"):
         result["card"] = torch.cuda.get_device_name(options.device)
         result["peak_tensors_mb"] = torch.cuda.max_memory_allocated(options.device) / 2**20
-    summary = f"{options.workload}: {times['step_ms']:.2f} ms per step, peak {result['peak_rss_mb']:.0f} MB"
+    summary = f"{options.workload}: {times['step_ms']:.2f} ms per step, peak {result['peak_rss_mb']:.0f} MiB"
     print(json.dumps(result) if options.json else summary)
 
 
