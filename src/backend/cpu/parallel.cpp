@@ -70,7 +70,7 @@ void take_over(char& /*baton*/) {}
 #endif
 
 /// Not watched itself, since a thread reads its arguments before it can be told anything. `work` is.
-[[gnu::no_sanitize("thread")]] void run_on_team(int threads, detail::FunctionRef<void()> work) {
+[[gnu::no_sanitize_thread]] void run_on_team(int threads, detail::FunctionRef<void()> work) {
   char start = 0;
   char end = 0;
   hand_over(start);
